@@ -7,12 +7,14 @@
 
 mod advice;
 mod exposure;
+mod names;
 mod policy;
 mod report;
 mod terms;
 
 pub use advice::*;
 pub use exposure::*;
+pub use names::*;
 pub use policy::*;
 pub use report::*;
 pub use terms::*;

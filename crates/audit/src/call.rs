@@ -2,12 +2,10 @@
 
 use std::fmt;
 
-use kubelet_access_api::{Subject, SubjectKind, Subresource};
+use kubelet_access_api::{Subject, Subresource};
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
-
-const ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 
 /// A request through the API server, or a kubelet's review of a direct one. Kubelets cache their
 /// answers, so one review stands for any number of requests.
@@ -104,21 +102,9 @@ impl fmt::Display for Endpoint {
     }
 }
 
-pub(crate) fn subject_named(username: &str) -> Subject {
-    match username.strip_prefix(ACCOUNT_PREFIX).and_then(|rest| rest.split_once(':')) {
-        Some((namespace, name))
-            if !namespace.is_empty() && !name.is_empty() && !name.contains(':') =>
-        {
-            let namespace = Some(namespace.into());
-            Subject { kind: SubjectKind::ServiceAccount, namespace, name: name.into() }
-        }
-        _ => Subject { kind: SubjectKind::User, namespace: None, name: username.into() },
-    }
-}
-
 pub(crate) fn username_of(subject: &Subject) -> String {
     match &subject.namespace {
-        Some(namespace) => format!("{ACCOUNT_PREFIX}{namespace}:{}", subject.name),
+        Some(namespace) => format!("system:serviceaccount:{namespace}:{}", subject.name),
         None => subject.name.clone(),
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use kubelet_access_api::Subject;
 use serde::Deserialize;
 
-use crate::{Call, Route, Time, call::subject_named, path::Destination};
+use crate::{Call, Route, Time, path::Destination};
 
 pub(crate) const NODE_PREFIX: &str = "system:node:";
 pub(crate) const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
@@ -98,12 +99,13 @@ impl Request {
     pub(crate) fn proxied(self, verb: String, api_path: &str, allowed: bool) -> Option<Meaning> {
         let Destination { node, port, path, endpoint, target } = Destination::of(api_path)?;
         let pod = self.user.pod();
-        let impersonator = self.impersonated.is_some().then(|| subject_named(&self.user.username));
+        let impersonator =
+            self.impersonated.is_some().then(|| Subject::of_username(&self.user.username));
         let user = Some(self.impersonated.unwrap_or(self.user)).filter(has_name)?;
         Some(Meaning::Call(Box::new(Call {
             time: self.time,
             audit_id: self.audit_id,
-            subject: subject_named(&user.username),
+            subject: Subject::of_username(&user.username),
             groups: user.groups.unwrap_or_default(),
             impersonator,
             pod,
@@ -146,7 +148,7 @@ impl Request {
         Meaning::Call(Box::new(Call {
             time: self.time,
             audit_id: self.audit_id,
-            subject: subject_named(&user.username),
+            subject: Subject::of_username(&user.username),
             pod: user.pod(),
             groups: user.groups.unwrap_or_default(),
             node: name,

@@ -7,9 +7,7 @@ use std::{
 
 use kubelet_access_api::Subject;
 
-use crate::{
-    Call, Endpoint, Event, Route, Span, Usage, call::subject_named, coverage::widen, event::Meaning,
-};
+use crate::{Call, Endpoint, Event, Route, Span, Usage, coverage::widen, event::Meaning};
 
 /// The usual common names of `--kubelet-client-certificate`. Its group would not do as a mark:
 /// administrators are in `system:masters` too.
@@ -27,7 +25,7 @@ pub fn is_api_server(subject: &Subject, others: &[String]) -> bool {
         .iter()
         .map(String::as_str)
         .chain(API_SERVER_USERS)
-        .any(|name| subject_named(name) == *subject)
+        .any(|name| Subject::of_username(name) == *subject)
 }
 
 /// Turns events into calls, and records them in a [`Usage`].

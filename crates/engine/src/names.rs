@@ -1,5 +1,6 @@
-//! Kubernetes' rules for names, and the names that are derived from a role's.
+//! Kubernetes' rules for labels, and the names that are derived from a role's.
 
+pub use kubelet_access_api::is_subdomain;
 use kubelet_access_api::{RoleKind, RoleRef};
 use sha2::{Digest, Sha256};
 
@@ -38,33 +39,16 @@ fn looks_derived(name: &str) -> bool {
     })
 }
 
-/// What most objects may be called, Nodes and ServiceAccounts among them.
-pub fn is_subdomain(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_word)
-}
-
-pub(crate) fn is_namespace(name: &str) -> bool {
-    name.len() <= 63 && is_dns_word(name)
-}
-
-fn is_dns_word(word: &str) -> bool {
-    is_word(word, b"-") && !word.bytes().any(|byte| byte.is_ascii_uppercase())
-}
-
 pub(crate) fn is_label_key(key: &str) -> bool {
     let (prefix, name) = key.split_once('/').map_or((None, key), |(p, name)| (Some(p), name));
     prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
 pub(crate) fn is_label_value(value: &str) -> bool {
-    value.is_empty() || value.len() <= 63 && is_word(value, b"-_.")
-}
-
-fn is_word(word: &str, inner: &[u8]) -> bool {
-    let bytes = word.as_bytes();
-    bytes.first().is_some_and(u8::is_ascii_alphanumeric)
-        && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
-        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || inner.contains(byte))
+    let is_mark = |c| matches!(c, '-' | '_' | '.');
+    value.len() <= 63
+        && value.trim_matches(is_mark) == value
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || is_mark(c))
 }
 
 #[cfg(test)]

@@ -1,27 +1,10 @@
 //! Which subjects are the same, and which contain ServiceAccounts.
 
-use kubelet_access_api::{Subject, SubjectKind};
-
-use crate::names::{is_namespace, is_subdomain};
+use kubelet_access_api::{Subject, SubjectKind, is_namespace, is_subdomain};
 
 /// Turns the User `system:serviceaccount:NS:NAME` into the ServiceAccount that it is.
 pub(crate) fn canonical(subject: Subject) -> Subject {
-    let account =
-        subject.name.strip_prefix("system:serviceaccount:").and_then(|s| s.split_once(':'));
-    match account {
-        Some((namespace, name))
-            if subject.kind == SubjectKind::User
-                && is_namespace(namespace)
-                && is_subdomain(name) =>
-        {
-            Subject {
-                kind: SubjectKind::ServiceAccount,
-                namespace: Some(namespace.into()),
-                name: name.into(),
-            }
-        }
-        _ => subject,
-    }
+    if subject.kind == SubjectKind::User { Subject::of_username(&subject.name) } else { subject }
 }
 
 /// The ServiceAccounts that a subject stands for.
