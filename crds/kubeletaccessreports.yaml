@@ -486,6 +486,7 @@ spec:
                           - KeepsComingBack
                           - NotEnabled
                           - Unrestrained
+                          - PolicyInvalid
                           type: string
                         message:
                           description: The obstacle and the way forward. The wording may change.

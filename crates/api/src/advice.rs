@@ -98,6 +98,7 @@ pub enum BlockerCode {
     KeepsComingBack,
     NotEnabled,
     Unrestrained,
+    PolicyInvalid,
 }
 
 /// What a holder uses the kubelet for.

@@ -40,7 +40,9 @@ pub use exposure::{Topic, describe};
 pub use guard::Guard;
 pub use index::{Changes, Index};
 pub use names::{digest, is_subdomain, report_name};
-pub use narrowing::{MANAGER, Restoration, Step, StepKind, release_rules, restore};
+pub use narrowing::{
+    MANAGER, MOST_ROUNDS, ROUND_MEMORY, Restoration, Step, StepKind, release_rules, restore,
+};
 pub use node::minor_version;
 pub use object::{Key, Kind, Object};
 pub use stock::stock_role_names;

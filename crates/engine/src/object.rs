@@ -110,6 +110,8 @@ pub struct Object {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Body {
     Policy(Box<Policy>),
+    /// See [`Policy::reach_of`].
+    InvalidPolicy(Box<Policy>),
     Role(Role),
     Binding(Binding),
     Node(Node),
@@ -155,6 +157,14 @@ impl Object {
             _ => Body::Workload(Workload::decode(kind, json, metadata)?),
         };
         Ok(Self { key, body })
+    }
+
+    /// Stands in for a policy that [`Object::decode`] has refused. It bears on no verdict, but no
+    /// role that it may select is narrowed, as it may have been meant to prevent that.
+    pub fn invalid_policy(name: &str, json: &str) -> Self {
+        let key =
+            Key { kind: Kind::KubeletAccessPolicy, namespace: String::new(), name: name.into() };
+        Self { key, body: Body::InvalidPolicy(Box::new(Policy::reach_of(json))) }
     }
 
     pub fn key(&self) -> &Key {

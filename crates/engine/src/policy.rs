@@ -53,6 +53,17 @@ impl Policy {
         Ok(Self { spec, names, selector })
     }
 
+    /// An empty policy that selects every role that an invalid one may have been meant for.
+    pub(crate) fn reach_of(json: &str) -> Self {
+        let policy: serde_json::Value = parse(json).unwrap_or_default();
+        let part = |field: &str| {
+            let roles = serde_json::json!({field: policy["spec"]["roles"][field]});
+            let roles = serde_json::from_value(roles).ok();
+            roles.and_then(|roles| compile(&roles).ok()).unwrap_or_default()
+        };
+        Self { spec: Default::default(), names: part("names").0, selector: part("selector").1 }
+    }
+
     pub(crate) fn selects(&self, name: &str, labels: &Labels) -> bool {
         (self.names.is_empty() || self.names.iter().any(|pattern| pattern.matches(name)))
             && self.selector.matches(labels)

@@ -28,6 +28,8 @@ use crate::{
 #[derive(Default)]
 pub struct Index {
     pub(crate) policies: BTreeMap<String, Policy>,
+    /// Each holds only which roles it may select.
+    pub(crate) invalid_policies: BTreeMap<String, Policy>,
     pub(crate) cluster_roles: ClusterRoles,
     pub(crate) namespaced_roles: BTreeMap<Key, Role>,
     pub(crate) bindings: BTreeMap<Arc<Key>, Binding>,
@@ -90,7 +92,9 @@ impl Index {
             None => Key::cluster_role(id),
         });
         let keys: Box<dyn Iterator<Item = Key>> = match kind {
-            Kind::KubeletAccessPolicy => Box::new(self.policies.keys().map(|name| named(name))),
+            Kind::KubeletAccessPolicy => Box::new(
+                self.policies.keys().chain(self.invalid_policies.keys()).map(|it| named(it)),
+            ),
             Kind::ClusterRole => {
                 Box::new(self.cluster_roles.iter().map(|it| named(it.0)).chain(powerful))
             }
@@ -113,7 +117,9 @@ impl Index {
     pub fn contains(&self, key: &Key) -> bool {
         let has_powers = || self.authority.powers.contains_key(&role_id(&key.namespace, &key.name));
         match key.kind {
-            Kind::KubeletAccessPolicy => self.policies.contains_key(&key.name),
+            Kind::KubeletAccessPolicy => [&self.policies, &self.invalid_policies]
+                .iter()
+                .any(|all| all.contains_key(&key.name)),
             Kind::ClusterRole => self.cluster_roles.get(&key.name).is_some() || has_powers(),
             Kind::Role => self.namespaced_roles.contains_key(key) || has_powers(),
             Kind::ClusterRoleBinding | Kind::RoleBinding => self.bindings.contains_key(key),

@@ -29,8 +29,9 @@ impl Index {
             self.set_powers(role_id(&key.namespace, &key.name), powers);
         }
         match (key.kind, body) {
-            (_, Some(Body::Policy(policy))) => self.set_policy(key.name, Some(*policy)),
-            (Kind::KubeletAccessPolicy, None) => self.set_policy(key.name, None),
+            (_, Some(Body::Policy(policy))) => self.set_policy(key.name, Some(*policy), None),
+            (_, Some(Body::InvalidPolicy(reach))) => self.set_policy(key.name, None, Some(*reach)),
+            (Kind::KubeletAccessPolicy, None) => self.set_policy(key.name, None, None),
             (Kind::Role, Some(Body::Role(role))) => self.set_namespaced_role(key, Some(role)),
             (Kind::Role, None) => self.set_namespaced_role(key, None),
             (_, Some(Body::Role(role))) => self.set_cluster_role(&key.name, Some(role)),
@@ -50,9 +51,11 @@ impl Index {
         }
     }
 
-    fn set_policy(&mut self, name: String, policy: Option<Policy>) {
-        if self.policies.get(&name) != policy.as_ref() {
-            replace(&mut self.policies, name, policy);
+    fn set_policy(&mut self, name: String, valid: Option<Policy>, invalid: Option<Policy>) {
+        let known = (self.policies.get(&name), self.invalid_policies.get(&name));
+        if known != (valid.as_ref(), invalid.as_ref()) {
+            replace(&mut self.policies, name.clone(), valid);
+            replace(&mut self.invalid_policies, name, invalid);
             self.touch_everything();
         }
     }

@@ -14,5 +14,5 @@ mod record;
 pub use edit::{MANAGER, Restoration, release_rules, restore};
 pub(crate) use needs::Needs;
 pub(crate) use plan::Plan;
-pub use progress::{Step, StepKind};
+pub use progress::{MOST_ROUNDS, ROUND_MEMORY, Step, StepKind};
 pub(crate) use record::Stewardship;

@@ -69,14 +69,15 @@ impl Plan<'_> {
 
 impl<'a> Case<'a> {
     /// An aggregate is narrowed by editing its sources, so its policies speak for them too.
-    fn wishes(&self) -> Wishes {
+    pub(super) fn is_narrowed_under(&self, policy: &Policy) -> bool {
         let roles = &self.index.cluster_roles;
-        let fed = roles.downstream(&self.reference.name);
-        let selects = |policy: &&Policy| {
-            fed.iter()
-                .any(|name| roles.get(name).is_some_and(|it| policy.selects(name, &it.labels)))
-        };
-        let policies: Vec<_> = self.index.policies.values().filter(selects).collect();
+        let mut fed = roles.downstream(&self.reference.name).into_iter();
+        fed.any(|name| roles.get(name).is_some_and(|it| policy.selects(name, &it.labels)))
+    }
+
+    fn wishes(&self) -> Wishes {
+        let policies = self.index.policies.values();
+        let policies: Vec<_> = policies.filter(|it| self.is_narrowed_under(it)).collect();
         let asked = || policies.iter().filter_map(|policy| policy.spec.narrowing.as_ref());
         let grants: Vec<_> = asked().filter_map(|narrowing| narrowing.grant.as_ref()).collect();
         let longest = |window: fn(&Narrowing) -> Option<kube::core::Duration>, default| {

@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{evaluate::Case, rule::Rule, text::mention, time::rfc3339};
 
-/// After so many narrowings that were each reverted within a day, the operator gives up.
-const MOST_ROUNDS: u32 = 3;
-const ROUND_MEMORY: TimeDelta = TimeDelta::days(1);
+/// After so many narrowings that were each reverted within [`ROUND_MEMORY`], the operator gives up.
+pub const MOST_ROUNDS: u32 = 3;
+pub const ROUND_MEMORY: TimeDelta = TimeDelta::days(1);
 
 /// A write to a role.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,6 +106,14 @@ impl Case<'_> {
         {
             let message = "There is no narrowing.grant, and no audit feed to learn one from. Declare it, or install the chart with audit.enabled=true.".into();
             plan.blockers.push(Blocker { code: BlockerCode::NoEvidence, message });
+        }
+        let mut invalid = self.index.invalid_policies.iter();
+        if let Some((name, _)) = invalid.find(|(_, reach)| self.is_narrowed_under(reach)) {
+            let message = format!(
+                "KubeletAccessPolicy {} is invalid, and may be meant to except this role or suspend it. Mend or delete that policy.",
+                mention(name)
+            );
+            plan.blockers.push(Blocker { code: BlockerCode::PolicyInvalid, message });
         }
         if plan.learns
             && mode == NarrowingMode::Apply

@@ -1,6 +1,6 @@
 use chrono::TimeDelta;
 use kubelet_access_api::{Phase, RoleRef};
-use kubelet_access_engine::{Restoration, StepKind, restore};
+use kubelet_access_engine::{Index, Kind, Object, Restoration, StepKind, restore};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -101,5 +101,32 @@ fn probation_ends_by_the_clock_or_by_a_failure() {
             assessment.evaluation.unwrap().status.narrowing.unwrap().phase,
             Phase::Probation
         );
+    }
+}
+
+#[test]
+fn an_invalid_policy_blocks_the_roles_that_it_may_select() {
+    let apply = wish("a", json!({"mode": "Apply", "grant": ["stats"], "allowUnverified": true}));
+    let objects = [feeding(proxy_role("r"), "all"), aggregate("all"), bind("r", "User u"), apply];
+    let bad_selector = json!({"matchLabels": {"not a key": "x"}});
+    for (roles, is_blocked) in [
+        (Value::Null, true),
+        (json!("r"), true),
+        (json!({"names": ["r*"]}), true),
+        (json!({"names": ["all"]}), true),
+        (json!({"names": ["other"]}), false),
+        (json!({"names": []}), true),
+        (json!({"selector": {"matchLabels": {"team": "other"}}}), false),
+        (json!({"selector": bad_selector}), true),
+        (json!({"names": ["other"], "selector": bad_selector}), false),
+    ] {
+        let json = policy("bad", json!({"roles": roles, "suspend": "yes"})).to_string();
+        let (mut index, invalid) = (index(&objects), Object::invalid_policy("bad", &json));
+        let has_step =
+            |index: &Index| index.assess(&RoleRef::cluster_role("r"), now()).step.is_some();
+        index.insert(invalid);
+        assert_eq!(has_step(&index), !is_blocked, "{roles}");
+        index.retain(Kind::KubeletAccessPolicy, |key| key.name != "bad");
+        assert!(has_step(&index), "{roles}");
     }
 }

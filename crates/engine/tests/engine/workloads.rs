@@ -1,3 +1,4 @@
+use kubelet_access_engine::cap_for_storage;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -52,4 +53,15 @@ fn the_account_may_be_deprecated_implicit_or_in_a_group() {
     assert_eq!(traced("Group system:serviceaccounts:ns", &workloads).len(), 2);
     assert_eq!(traced("Group system:authenticated", &workloads).len(), 3);
     assert_eq!(traced("Group ops", &workloads).len(), 0);
+}
+
+#[test]
+fn thousands_of_pods_give_a_small_report_with_true_counts() {
+    let pods = (0..5000).map(|index| runs_as("Pod", &format!("p-{index}"), "a"));
+    let objects: Vec<_> = pods.chain([proxy_role("r"), bind("r", "ServiceAccount ns/a")]).collect();
+    let mut status = report(&objects, "r");
+    cap_for_storage(&mut status);
+    let holder = &status.subjects[0];
+    assert_eq!((holder.workloads.len(), holder.workload_count), (10, 5000));
+    assert!(json!(status).to_string().len() < 4000);
 }
