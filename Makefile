@@ -3,18 +3,20 @@ SHELL := bash
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PROGRAM := $(TARGET)/debug/kubelet-access
-SCRIPTS := .ci/run scripts/rootfs e2e/tools e2e/lab e2e/demo/run e2e/bench/usage e2e/bench/scan
+SCRIPTS := .ci/run scripts/rootfs e2e/tools e2e/lab e2e/release e2e/demo/run e2e/bench/usage e2e/bench/scan
 PLATFORMS := linux/amd64,linux/arm64
 TAG := $(shell sed -n 's/^appVersion: //p' charts/kubelet-access/Chart.yaml)
 WITH_TOOLS := tools=$$(e2e/tools --tests) && PATH=$$tools:$$PATH &&
 
 # Cluster tests mostly wait, and each takes about 600 MB.
 TEST_THREADS ?= 3
+OLDEST_K8S := 1.31.4
+RELEASE_BOUND_TESTS := authorizer:: kubelet:: pod:: guard::it_stops restraint:: policies::the_api
 
-.PHONY: help build demo test lint generate bench image
+.PHONY: help build demo test test-oldest test-release lint generate bench image
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 build: ## Build for debugging
 	cargo build --locked --workspace
@@ -24,6 +26,13 @@ demo: build ## Show the operator on a throwaway control plane
 
 test: lint build ## Run the linters and all tests
 	$(WITH_TOOLS) cargo test --locked --workspace --no-fail-fast -- --test-threads $(TEST_THREADS)
+
+test-oldest: build ## Run the tests that depend most on the release against the oldest one
+	export K8S_VERSION=$(OLDEST_K8S) && $(WITH_TOOLS) cargo test --locked --workspace --test cluster -- \
+		--test-threads $(TEST_THREADS) $(RELEASE_BOUND_TESTS)
+
+test-release: ## Try the last commit as `cargo install` and `cargo package` build it
+	e2e/release
 
 lint: ## Run the linters
 	cargo fmt --all --check

@@ -250,7 +250,7 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: give a duration of at most 8760h, such as 30m or 168h
-                      rule: duration(self) >= duration('0s') && duration(self) <= duration('8760h')
+                      rule: "!self.matches('[dwy]') && duration(self) >= duration('0s') && duration(self) <= duration('8760h')"
                   probation:
                     description: >-
                       How long after a narrowing a failing holder undoes it, such as 1h (the
@@ -261,7 +261,7 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: give a duration of at most 8760h, such as 30m or 168h
-                      rule: duration(self) >= duration('0s') && duration(self) <= duration('8760h')
+                      rule: "!self.matches('[dwy]') && duration(self) >= duration('0s') && duration(self) <= duration('8760h')"
                 type: object
               roles:
                 description: The roles that this policy applies to. Omit it to select every role.

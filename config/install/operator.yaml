@@ -274,8 +274,8 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: give a duration of at most 8760h, such as 30m or 168h
-                      rule: duration(self) >= duration('0s') && duration(self) <=
-                        duration('8760h')
+                      rule: '!self.matches(''[dwy]'') && duration(self) >= duration(''0s'')
+                        && duration(self) <= duration(''8760h'')'
                   probation:
                     description: How long after a narrowing a failing holder undoes
                       it, such as 1h (the default). Kubelets cache an allowed request
@@ -286,8 +286,8 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: give a duration of at most 8760h, such as 30m or 168h
-                      rule: duration(self) >= duration('0s') && duration(self) <=
-                        duration('8760h')
+                      rule: '!self.matches(''[dwy]'') && duration(self) >= duration(''0s'')
+                        && duration(self) <= duration(''8760h'')'
                 type: object
               roles:
                 description: The roles that this policy applies to. Omit it to select
@@ -985,6 +985,7 @@ spec:
                           - KeepsComingBack
                           - NotEnabled
                           - Unrestrained
+                          - PolicyInvalid
                           type: string
                         message:
                           description: The obstacle and the way forward. The wording

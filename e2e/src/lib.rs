@@ -1,11 +1,13 @@
 //! Starts real clusters for tests, and drives them with the programs that users have.
 
 mod cluster;
+mod feed;
 mod fixtures;
 mod operator;
 mod process;
 
 pub use cluster::{Cluster, essence};
+pub use feed::*;
 pub use fixtures::*;
 pub use operator::Operator;
 pub use process::*;

@@ -102,7 +102,9 @@ impl Operator<'_> {
 impl Drop for Operator<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("--- the operator's log\n{}", self.log());
+            let state = self.process.try_wait().ok().flatten().map(|status| status.to_string());
+            let state = state.as_deref().unwrap_or("running");
+            eprintln!("--- the operator's log ({state})\n{}", self.log());
         }
         _ = self.process.kill();
         _ = self.process.wait();

@@ -206,7 +206,8 @@ pub struct Narrowing {
 
 fn window_rule() -> serde_json::Value {
     serde_json::json!({
-        "rule": "duration(self) >= duration('0s') && duration(self) <= duration('8760h')",
+        // Days are the likely mistake, and would get the parser's error in place of this message.
+        "rule": "!self.matches('[dwy]') && duration(self) >= duration('0s') && duration(self) <= duration('8760h')",
         "message": "give a duration of at most 8760h, such as 30m or 168h",
     })
 }

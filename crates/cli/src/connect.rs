@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
+use kubelet_access_engine::text::mention;
 
 use crate::outcome::Error;
 
@@ -23,8 +24,12 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) async fn client(&self) -> Result<Client, Error> {
-        let mut config =
-            self.config().await.map_err(|error| format!("no cluster to use: {error}"))?;
+        let mut config = self.config().await.map_err(|error| match error.downcast_ref() {
+            Some(KubeconfigError::LoadContext(name)) => {
+                format!("the kubeconfig has no context {}", mention(name))
+            }
+            _ => format!("no cluster to use: {error}"),
+        })?;
         // Callers set their own time limits, and retry when it suits them.
         config.default_retry = false;
         Ok(Client::try_from(config)

@@ -198,7 +198,11 @@ fn chains(rows: &[IndirectRow<'_>]) -> String {
         let context = row.context.map(|it| format!("{}: ", mention(it))).unwrap_or_default();
         format!("  {context}{}\n", describe(row.reacher))
     });
-    format!("\n{} more can come to.\n{}", count(rows.len(), "subject"), lines.collect::<String>())
+    format!(
+        "\n{} more can get this access:\n{}",
+        count(rows.len(), "subject"),
+        lines.collect::<String>()
+    )
 }
 
 fn subjects<'a>(rows: &[Row<'a>]) -> BTreeSet<(Option<&'a str>, Subject)> {

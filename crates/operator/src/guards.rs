@@ -24,6 +24,8 @@ const RESOURCE: &str = "validatingadmissionpolicies";
 const EXEMPT: &str = "kubeletaccess.io/exempt-users";
 /// These few objects are read by name, which spares the right to watch all of their kind.
 const RECHECK: Duration = Duration::from_secs(5);
+/// An API server looks for new admission policies once a second, and then compiles them.
+const LOADING: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(crate) struct Guards(BTreeMap<Guard, State>);
@@ -86,7 +88,9 @@ impl Guards {
         }
     }
 
-    pub(crate) async fn keep(&mut self, cluster: &Cluster, index: &Index) {
+    /// Returns when a guard that it has just created will be in force.
+    pub(crate) async fn keep(&mut self, cluster: &Cluster, index: &Index) -> Option<Instant> {
+        let mut loaded = None;
         for guard in Guard::VARIANTS.iter().copied() {
             let is_asked = index.asks_for(guard);
             let state = self.0.remove(&guard);
@@ -97,12 +101,17 @@ impl Guards {
             };
             if !state.is_current && state.failure.is_none() {
                 state.is_current = true;
+                let is_new = state.policy.is_none();
                 state.failure =
                     state.write(cluster, guard, Some(index).filter(|_| is_asked)).await.err();
                 state.failure.iter().for_each(|failure| tracing::error!("{}", failure.with_cure()));
+                if is_new && state.policy.is_some() {
+                    loaded = Some(Instant::now() + LOADING);
+                }
             }
             self.0.insert(guard, state);
         }
+        loaded
     }
 }
 

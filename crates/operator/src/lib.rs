@@ -11,6 +11,8 @@ mod leader;
 mod metrics;
 mod narrower;
 mod notices;
+mod pace;
+mod pages;
 mod policies;
 mod queue;
 mod raw;
@@ -68,7 +70,7 @@ impl Default for Settings {
 }
 
 /// Runs until `shutdown` completes. Trouble with the cluster is logged and retried, so the only
-/// errors are an address or audit credentials that cannot be used.
+/// errors are an address or audit credentials that cannot be used, and a fault of its own.
 pub async fn run(
     client: Client,
     settings: Settings,
@@ -105,9 +107,12 @@ pub async fn run(
         tasks.spawn(keep_stored(cluster.clone(), ledger.clone(), findings));
     }
 
-    Reconciler::new(cluster.clone(), settings, health, pod_requests)
-        .run(inbox, found, shutdown)
-        .await;
+    let reconciler = Reconciler::new(cluster.clone(), settings, health, pod_requests);
+    // Without one of its watches the view would go on seeming current.
+    let outcome = tokio::select! {
+        () = reconciler.run(inbox, found, shutdown) => Ok(()),
+        _ = tasks.join_next() => Err(io::Error::other("a task of the operator has ended")),
+    };
     tasks.shutdown().await;
     if let Some(ledger) = ledger
         && let Err(failure) = ledger.exchange(&cluster, true).await
@@ -116,5 +121,5 @@ pub async fn run(
     }
     elector.resign().await;
     tracing::info!("stopped");
-    Ok(())
+    outcome
 }

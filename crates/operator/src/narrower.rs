@@ -13,7 +13,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::Api;
 use kubelet_access_api::{Blocker, BlockerCode, KubeletAccessPolicySpec, NarrowingMode, RoleRef};
 use kubelet_access_engine::{
-    Assessment, Index, Key, Kind, Step, StepKind, condition, text::mention,
+    Assessment, Index, Key, Kind, MOST_ROUNDS, ROUND_MEMORY, Step, StepKind, condition,
+    text::mention,
 };
 use serde_json::json;
 use tokio::time::Instant;
@@ -34,9 +35,6 @@ const RECHECK: Duration = Duration::from_secs(5);
 const CONFIG_MAP_AGE: Duration = Duration::from_secs(30);
 const MOST_CONFIG_MAPS: usize = 256;
 const MINUTE: Duration = Duration::from_secs(60);
-/// Rounds are counted on the role. This is for a reverter that wipes the count too.
-const MOST_ROUNDS: usize = 3;
-const ROUND_MEMORY: Duration = Duration::from_hours(24);
 
 pub(crate) struct Narrower {
     per_minute: usize,
@@ -61,6 +59,17 @@ fn not_enabled() -> Blocker {
          and its binding) is missing. Install the chart with narrowing.enabled=true."
     );
     Blocker { code: BlockerCode::NotEnabled, message }
+}
+
+/// Reading them may make `allowUnverified` needless, so it is the cure to try first.
+fn point_to_config_maps(assessment: &mut Assessment) {
+    let advice = assessment.evaluation.iter_mut().flat_map(|it| &mut it.status.recommendation);
+    for blocker in advice.flat_map(|it| &mut it.blockers) {
+        if blocker.code == BlockerCode::Unverified {
+            blocker.message += " But first try the chart's narrowing.enabled, without which the \
+                operator cannot read ConfigMaps.";
+        }
+    }
 }
 
 impl Narrower {
@@ -155,8 +164,12 @@ impl Narrower {
         if !assessment.config_maps.is_empty() {
             look_again = Some(now + CONFIG_MAP_AGE);
             let max_age = if is_ripe { Duration::ZERO } else { CONFIG_MAP_AGE };
-            self.read_config_maps(cluster, &mut view.index, &assessment, max_age).await?;
-            assessment = view.index.assess(role, Utc::now());
+            if self.read_config_maps(cluster, &mut view.index, &assessment, max_age).await? {
+                assessment = view.index.assess(role, Utc::now());
+            }
+            if !self.is_installed(cluster).await? {
+                point_to_config_maps(&mut assessment);
+            }
         }
         let Some(step) = assessment.step.take() else {
             return Ok(Prepared { assessment, look_again });
@@ -191,13 +204,10 @@ impl Narrower {
         role: &RoleRef,
         is_ripe: bool,
     ) -> Result<Option<Blocker>, Failure> {
-        if self
-            .changed
-            .iter()
-            .filter(|(it, kind, _)| it == role && *kind == StepKind::Narrow)
-            .count()
-            >= MOST_ROUNDS
-        {
+        // Rounds are counted on the role. This is for a reverter that wipes the count too.
+        let rounds =
+            self.changed.iter().filter(|(it, kind, _)| it == role && *kind == StepKind::Narrow);
+        if rounds.count() >= MOST_ROUNDS as usize {
             let message = format!(
                 "nodes/proxy came back after each of {MOST_ROUNDS} narrowings today. Change it in the role's source."
             );
@@ -213,7 +223,7 @@ impl Narrower {
 
     /// When the limit on narrowings a minute next leaves room for one.
     fn next_slot(&mut self, now: Instant) -> Instant {
-        self.changed.retain(|(.., at)| at.elapsed() < ROUND_MEMORY);
+        self.changed.retain(|(.., at)| at.elapsed().as_secs_f64() < ROUND_MEMORY.as_seconds_f64());
         match self.per_minute.checked_sub(1) {
             Some(others) => {
                 self.changed.iter().nth_back(others).map_or(now, |(.., at)| *at + MINUTE)
@@ -222,21 +232,23 @@ impl Narrower {
         }
     }
 
+    /// Returns whether the index may have changed.
     async fn read_config_maps(
         &mut self,
         cluster: &Cluster,
         index: &mut Index,
         assessment: &Assessment,
         max_age: Duration,
-    ) -> Result<(), Failure> {
+    ) -> Result<bool, Failure> {
         let known = self.config_maps.len();
         self.config_maps.retain(|_, read| read.elapsed() < 4 * CONFIG_MAP_AGE);
-        if self.config_maps.len() < known {
+        let mut has_changed = self.config_maps.len() < known;
+        if has_changed {
             index.retain(Kind::ConfigMap, |key| self.config_maps.contains_key(key));
         }
         // The right to read them comes with narrowing.
         if !self.is_installed(cluster).await? {
-            return Ok(());
+            return Ok(has_changed);
         }
         for key in assessment.config_maps.iter().take(MOST_CONFIG_MAPS) {
             if self.config_maps.get(key).is_some_and(|read| read.elapsed() < max_age) {
@@ -248,8 +260,9 @@ impl Narrower {
                 _ => index.remove(key.clone()),
             }
             self.config_maps.insert(key.clone(), Instant::now());
+            has_changed = true;
         }
-        Ok(())
+        Ok(has_changed)
     }
 
     /// The watch then shows the new role, from which the report and the next step follow.

@@ -25,8 +25,7 @@ impl Queue {
         self.by_time.first().map(|(due, _)| *due)
     }
 
-    pub(crate) fn pop_due(&mut self, now: Instant) -> Option<(String, Option<RoleRef>)> {
-        self.next_due().filter(|due| *due <= now)?;
+    pub(crate) fn pop(&mut self) -> Option<(String, Option<RoleRef>)> {
         let (_, report) = self.by_time.pop_first()?;
         let (_, role) = self.by_report.remove(&report)?;
         Some((report, role))
@@ -48,9 +47,8 @@ mod tests {
         queue.push("b".into(), None, later);
         queue.push("a".into(), None, now);
         queue.push("a".into(), None, later);
-        assert_eq!(queue.pop_due(now), Some(("a".into(), Some(role))));
-        assert_eq!(queue.pop_due(now), None);
-        assert_eq!(queue.pop_due(later), Some(("b".into(), None)));
+        assert_eq!((queue.next_due(), queue.pop()), (Some(now), Some(("a".into(), Some(role)))));
+        assert_eq!((queue.next_due(), queue.pop()), (Some(later), Some(("b".into(), None))));
         assert_eq!(queue.next_due(), None);
     }
 }

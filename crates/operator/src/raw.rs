@@ -1,21 +1,19 @@
-//! Lists objects without decoding them.
+//! The kinds that are read, and their objects as they arrive.
 
-use std::{borrow::Cow, time::Duration};
+use std::borrow::Cow;
 
 use kube::{
     Api, Client, Resource,
-    api::{ApiResource, GroupVersionKind, ListParams, ObjectMeta},
+    api::{ApiResource, GroupVersionKind, ObjectMeta},
     core::DynamicResourceScope,
 };
 use kubelet_access_api::{KubeletAccessPolicy, KubeletAccessReport};
-use kubelet_access_engine::{Accounts, Invalid, Key, Kind, Object, is_subdomain};
-use serde::{Deserialize, Deserializer, de::Error as _};
+use kubelet_access_engine::{Invalid, Key, Kind, Object, is_subdomain};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use strum::VariantArray;
 
-use crate::cluster::{Failure, attempt_within, fetch};
-
-pub(crate) const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::cluster::{Failure, fetch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Watched {
@@ -29,12 +27,6 @@ impl Watched {
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         input_kinds().map(Self::Input).chain([Self::Reports])
-    }
-
-    /// After an outage every watch lists at once, so their pages make the peak of memory. The pods
-    /// take longest, and are worth larger ones.
-    pub(crate) fn page_size(self) -> u32 {
-        if self == Self::PODS { 400 } else { 200 }
     }
 
     pub(crate) fn resource(self) -> ApiResource {
@@ -70,9 +62,14 @@ pub(crate) struct Raw {
 }
 
 impl Raw {
-    pub(crate) fn decode(&self, kind: Kind) -> (Key, Result<Object, Invalid>) {
-        (key(kind, &self.metadata), Object::decode(kind, self.json.get(), ""))
+    pub(crate) fn new(json: Box<RawValue>) -> Self {
+        Self { metadata: identity(json.get()), json }
     }
+}
+
+/// An object that cannot be decoded still has its key.
+pub(crate) fn decode(kind: Kind, json: &str) -> Result<Object, (Key, Invalid)> {
+    Object::decode(kind, json, "").map_err(|invalid| (key(kind, &identity(json)), invalid))
 }
 
 /// A ConfigMap, reduced to what it says about the kubelet. `None` if there is none to be had.
@@ -84,7 +81,7 @@ pub(crate) async fn config_map(client: &Client, key: &Key) -> Result<Option<Obje
     let resource = Watched::Input(Kind::ConfigMap).resource();
     let api = Api::<Raw>::namespaced_with(client.clone(), &key.namespace, &resource);
     let raw = fetch(&format!("read {key}"), api.get(&key.name)).await?;
-    Ok(raw.and_then(|raw| raw.decode(Kind::ConfigMap).1.ok()))
+    Ok(raw.and_then(|raw| decode(Kind::ConfigMap, raw.json.get()).ok()))
 }
 
 pub(crate) fn key(kind: Kind, metadata: &ObjectMeta) -> Key {
@@ -92,27 +89,29 @@ pub(crate) fn key(kind: Kind, metadata: &ObjectMeta) -> Key {
     Key { kind, namespace: namespace.unwrap_or_default(), name: name.unwrap_or_default() }
 }
 
+/// The part of the metadata that says which object this is, and which version of it.
+fn identity(json: &str) -> ObjectMeta {
+    #[derive(Default, Deserialize)]
+    struct Head {
+        metadata: Identity,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Identity {
+        name: Option<String>,
+        namespace: Option<String>,
+        uid: Option<String>,
+        resource_version: Option<String>,
+        generation: Option<i64>,
+    }
+    let Identity { name, namespace, uid, resource_version, generation } =
+        serde_json::from_str::<Head>(json).unwrap_or_default().metadata;
+    ObjectMeta { name, namespace, uid, resource_version, generation, ..Default::default() }
+}
+
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            metadata: Identity,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Identity {
-            name: Option<String>,
-            namespace: Option<String>,
-            uid: Option<String>,
-            resource_version: Option<String>,
-            generation: Option<i64>,
-        }
-        let json = Box::<RawValue>::deserialize(deserializer)?;
-        let head: Head = serde_json::from_str(json.get()).map_err(D::Error::custom)?;
-        let Identity { name, namespace, uid, resource_version, generation } = head.metadata;
-        let metadata =
-            ObjectMeta { name, namespace, uid, resource_version, generation, ..Default::default() };
-        Ok(Self { metadata, json })
+        Box::deserialize(deserializer).map(Self::new)
     }
 }
 
@@ -142,44 +141,5 @@ impl Resource for Raw {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.metadata
-    }
-}
-
-/// A list, a page at a time.
-pub(crate) struct Pages {
-    api: Api<Raw>,
-    action: String,
-    next: Option<ListParams>,
-}
-
-impl Pages {
-    pub(crate) fn of(client: &Client, kind: Kind) -> Self {
-        let resource = Watched::Input(kind).resource();
-        Self {
-            api: Api::all_with(client.clone(), &resource),
-            action: format!("list {}", resource.plural),
-            next: Some(ListParams::default().limit(Watched::Input(kind).page_size())),
-        }
-    }
-
-    pub(crate) fn of_pods(client: &Client, accounts: &Accounts) -> Self {
-        let mut pages = Self::of(client, Kind::Pod);
-        let selector = match accounts {
-            Accounts::All => return pages,
-            Accounts::InNamespace(namespace) => format!("metadata.namespace={namespace}"),
-            Accounts::One { namespace, name } => {
-                format!("metadata.namespace={namespace},spec.serviceAccountName={name}")
-            }
-        };
-        pages.next = pages.next.map(|params| params.fields(&selector));
-        pages
-    }
-
-    pub(crate) async fn next(&mut self) -> Result<Option<Vec<Raw>>, Failure> {
-        let Some(params) = self.next.take() else { return Ok(None) };
-        let page = attempt_within(PAGE_TIMEOUT, &self.action, self.api.list(&params)).await?;
-        let token = page.metadata.continue_.filter(|token| !token.is_empty());
-        self.next = token.map(|token| params.continue_token(&token));
-        Ok(Some(page.items))
     }
 }

@@ -138,8 +138,9 @@ impl Reconciler {
             self.view.pending_pod_requests += 1;
         }
         let disturbed = std::mem::take(&mut self.view.disturbed_reports);
+        let edits = std::mem::take(&mut self.view.rbac_edits);
         let Some(term) = &mut self.term else { return };
-        term.queue_changes(changes, now);
+        term.queue_changes(changes, edits, now);
         disturbed.into_iter().for_each(|report| term.queue_report(report, now));
     }
 }

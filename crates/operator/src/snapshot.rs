@@ -11,7 +11,8 @@ use serde_json::json;
 
 use crate::{
     cluster::attempt,
-    raw::{Pages, config_map, input_kinds},
+    pages::Pages,
+    raw::{Watched, config_map, decode, input_kinds},
 };
 
 /// A cluster at one moment.
@@ -30,13 +31,10 @@ impl Snapshot {
     pub async fn read(client: &Client) -> Result<Self, String> {
         let mut snapshot = Self::default();
         for kind in input_kinds() {
-            let mut pages = Pages::of(client, kind);
+            let mut pages = Pages::of(client, Watched::Input(kind));
             let failure = loop {
                 match pages.next().await {
-                    Ok(Some(page)) => page.iter().for_each(|raw| match raw.decode(kind) {
-                        (_, Ok(object)) => snapshot.index.insert(object),
-                        (key, Err(invalid)) => snapshot.errors.push(format!("{key}: {invalid}")),
-                    }),
+                    Ok(Some(page)) => page.iter().for_each(|it| snapshot.take_in(kind, it.get())),
                     end => break end.err(),
                 }
             };
@@ -55,6 +53,18 @@ impl Snapshot {
         snapshot.read_config_maps(client).await;
         snapshot.read_token_secrets(client).await;
         Ok(snapshot)
+    }
+
+    fn take_in(&mut self, kind: Kind, json: &str) {
+        match decode(kind, json) {
+            Ok(object) => self.index.insert(object),
+            Err((key, invalid)) => {
+                self.errors.push(format!("{key}: {invalid}"));
+                if kind == Kind::KubeletAccessPolicy {
+                    self.index.insert(Object::invalid_policy(&key.name, json));
+                }
+            }
+        }
     }
 
     /// Their metadata only, so that no token is ever fetched.

@@ -14,6 +14,7 @@ use crate::{
     guards::Guards,
     narrower::{Narrower, Prepared},
     notices::Announced,
+    pace::Pace,
     policies::{self, Contribution},
     queue::Queue,
     reports::{ReportSync, StoredReport},
@@ -33,6 +34,7 @@ const STATUS_INTERVAL: Duration = Duration::from_millis(500);
 pub(crate) struct Term {
     pub number: u64,
     queue: Queue,
+    pace: Pace,
     narrower: Narrower,
     guards: Guards,
     reported: BTreeMap<String, Reported>,
@@ -40,6 +42,8 @@ pub(crate) struct Term {
     /// Reports that were due by then must be written before a policy is called Ready.
     policies_changed: Instant,
     statuses_due: Instant,
+    /// No status may call a guard in force before the API server has loaded it.
+    guards_loaded: Instant,
     status_failures: u32,
 }
 
@@ -62,12 +66,14 @@ impl Term {
         Self {
             number,
             queue: Queue::default(),
+            pace: Pace::new(now),
             narrower: Narrower::new(settings.narrowings_per_minute),
             guards: Guards::default(),
             reported: BTreeMap::new(),
             failing: BTreeMap::new(),
             policies_changed: now,
             statuses_due: now,
+            guards_loaded: now,
             status_failures: 0,
         }
     }
@@ -81,10 +87,12 @@ impl Term {
         self.queue.push(report, role, due);
     }
 
-    pub(crate) fn queue_changes(&mut self, changes: Changes, now: Instant) {
+    /// `edits` is the number of writes to RBAC that are behind `changes`.
+    pub(crate) fn queue_changes(&mut self, changes: Changes, edits: u32, now: Instant) {
         if changes != Changes::default() {
             self.guards.note_change();
         }
+        let mut touches_a_report = !changes.roles.is_empty() || !changes.settling.is_empty();
         if changes.policies {
             self.hold_statuses(now);
         }
@@ -95,7 +103,11 @@ impl Term {
         {
             if changes.topics.iter().any(|topic| topics.binary_search(topic).is_ok()) {
                 self.queue.push(name.clone(), Some(role.clone()), now + SETTLE);
+                touches_a_report = true;
             }
+        }
+        if touches_a_report {
+            self.pace.count(edits, now);
         }
     }
 
@@ -110,12 +122,17 @@ impl Term {
         if self.queue.next_due().is_none_or(|due| due > self.policies_changed) {
             self.write_statuses(cluster, view).await;
         }
-        self.queue.next_due()
+        self.next_release()
+    }
+
+    fn next_release(&self) -> Option<Instant> {
+        self.queue.next_due().map(|due| self.pace.release(due))
     }
 
     async fn reconcile_batch(&mut self, cluster: &Cluster, view: &mut View) {
         let now = Instant::now();
-        let due: Vec<_> = std::iter::from_fn(|| self.queue.pop_due(now)).take(BATCH).collect();
+        let next = || self.next_release().filter(|at| *at <= now).and_then(|_| self.queue.pop());
+        let due: Vec<_> = std::iter::from_fn(next).take(BATCH).collect();
         let mut writes = Vec::new();
         for (name, role) in due {
             let (Assessment { evaluation, step, topics, .. }, prepared) =
@@ -196,8 +213,11 @@ impl Term {
         let trouble = (view.staleness().map(|why| ("ViewStale", why)))
             .or(lasting.map(|trouble| ("WritesFailing", trouble.failure.with_cure())));
         let is_current = view.is_current();
-        if is_current {
-            self.guards.keep(cluster, &view.index).await;
+        if is_current && let Some(loaded) = self.guards.keep(cluster, &view.index).await {
+            self.guards_loaded = loaded;
+        }
+        if Instant::now() < self.guards_loaded {
+            return;
         }
         let mut has_failed = false;
         for (name, stored) in &mut view.policies {

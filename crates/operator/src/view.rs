@@ -5,7 +5,7 @@ use std::{
     hash::BuildHasher,
 };
 
-use kubelet_access_engine::{Index, Invalid, Key, Kind, Object, text::mention};
+use kubelet_access_engine::{Index, Invalid, Kind, text::mention};
 
 use crate::{
     cluster::Failure,
@@ -21,6 +21,8 @@ pub(crate) struct View {
     pub reports: BTreeMap<String, StoredReport>,
     /// Reports that somebody else has written or deleted since this was last emptied.
     pub disturbed_reports: BTreeSet<String>,
+    /// Writes to roles and bindings since this was last zeroed. A list holds none.
+    pub rbac_edits: u32,
     /// Requests for the pods of new holders that have not been answered yet.
     pub pending_pod_requests: usize,
     /// Whether there is stored evidence to be read, and it has not been yet.
@@ -48,6 +50,7 @@ impl View {
             policies: BTreeMap::new(),
             reports: BTreeMap::new(),
             disturbed_reports: BTreeSet::new(),
+            rbac_edits: 0,
             pending_pod_requests: 0,
             awaits_evidence,
             behind: Watched::all().map(|watched| (watched, Behind::default())).collect(),
@@ -87,6 +90,8 @@ impl View {
     }
 
     pub(crate) fn apply(&mut self, watched: Watched, update: Update) {
+        let is_rbac = matches!(watched, Watched::Input(kind) if kind.is_decisive());
+        self.rbac_edits += u32::from(is_rbac && self.is_current_on(watched));
         match update {
             Update::Listing => self.behind.entry(watched).or_default().listed.clear(),
             Update::Listed => self.finish_listing(watched),
@@ -94,18 +99,21 @@ impl View {
                 self.behind.entry(watched).or_default().failure = Some(failure)
             }
             Update::PodsSent(count) => self.pending_pod_requests -= count,
-            Update::Input(key, object) => {
-                if let Err(invalid) = &object {
-                    // Only the place is logged: the cause may quote a value, such as a pod's env.
-                    tracing::warn!(object = mention(&key), field = invalid.field, "cannot decode");
-                }
-                self.put(&key, object);
+            Update::Input(Ok(object)) => {
+                let key = object.key().clone();
+                self.index.insert(object);
                 if self.index.contains(&key) {
                     self.note_listed(watched, &key.namespace, &key.name);
                 }
             }
-            Update::Policy(key, object, stored) => {
-                self.put(&key, object);
+            Update::Input(Err((key, Invalid { field, .. }))) => {
+                // Only the place is logged: the cause may quote a value, such as a pod's env.
+                tracing::warn!(object = mention(&key), field, "cannot decode");
+                self.index.remove(key);
+            }
+            Update::Policy(object, stored) => {
+                let key = object.key().clone();
+                self.index.insert(object);
                 let is_listing = self.note_listed(watched, "", &key.name);
                 if is_listing
                     || self.policies.get(&key.name).is_none_or(|it| it.version < stored.version)
@@ -135,13 +143,6 @@ impl View {
                     self.disturbed_reports.insert(name);
                 }
             }
-        }
-    }
-
-    fn put(&mut self, key: &Key, object: Result<Object, Invalid>) {
-        match object {
-            Ok(object) => self.index.insert(object),
-            Err(_) => self.index.remove(key.clone()),
         }
     }
 

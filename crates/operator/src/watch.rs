@@ -1,29 +1,33 @@
 //! Follows one kind of object, and reduces each as it arrives.
 
-use std::{collections::BTreeSet, pin::pin};
+use std::{collections::BTreeSet, convert::Infallible, pin::pin, time::Duration};
 
 use futures::StreamExt;
 use kube::{
     Api, Client,
-    api::ObjectMeta,
-    runtime::watcher::{self, Event},
+    api::{ObjectMeta, WatchEvent, WatchParams},
 };
 use kubelet_access_engine::{Accounts, Invalid, Key, Object};
+use serde_json::value::RawValue;
 use tokio::{
     sync::mpsc::{Sender, UnboundedReceiver},
-    time::{Instant, sleep},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use crate::{
-    cluster::{Cluster, Failure, backoff},
+    cluster::{Cluster, Failure, attempt_within, backoff},
+    pages::{PAGE_TIMEOUT, Pages},
     policies::StoredPolicy,
-    raw::{PAGE_TIMEOUT, Pages, Raw, Watched},
+    raw::{Raw, Watched, decode},
     reports::StoredReport,
 };
 
 /// With the backoff between them, these take about five seconds.
 const ROUTINE_FAILURES: u32 = 5;
 const WATCH_SECONDS: u32 = 60;
+/// A connection that has died in silence is noticed when its watch fails to end on time.
+const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
+const LEAST_WATCH: Duration = Duration::from_secs(1);
 /// Past this many new holders, one list of all pods is cheaper than a list for each.
 const MOST_SEPARATE_LISTS: usize = 16;
 
@@ -35,31 +39,32 @@ pub(crate) enum Update {
     /// The pods of the oldest so many requests have been sent.
     PodsSent(usize),
     Failed(Failure),
-    Input(Key, Result<Object, Invalid>),
-    Policy(Key, Result<Object, Invalid>, Box<StoredPolicy>),
+    Input(Result<Object, (Key, Invalid)>),
+    Policy(Object, Box<StoredPolicy>),
     Report(String, Box<StoredReport>),
     Deleted(Box<ObjectMeta>),
 }
 
-impl Raw {
-    fn reduce(self, watched: Watched) -> Update {
-        let Watched::Input(kind) = watched else {
-            let name = self.metadata.name.clone().unwrap_or_default();
-            return Update::Report(name, Box::new(StoredReport::read(&self)));
-        };
-        let (key, object) = self.decode(kind);
-        if watched == Watched::POLICIES {
-            let stored = StoredPolicy::read(&self, object.as_ref().err());
-            return Update::Policy(key, object, Box::new(stored));
-        }
-        Update::Input(key, object)
+fn reduce(watched: Watched, json: &RawValue) -> Update {
+    let Watched::Input(kind) = watched else {
+        let raw = Raw::new(json.to_owned());
+        let stored = Box::new(StoredReport::read(&raw));
+        return Update::Report(raw.metadata.name.unwrap_or_default(), stored);
+    };
+    let object = decode(kind, json.get());
+    if watched != Watched::POLICIES {
+        return Update::Input(object);
     }
+    let invalid = object.as_ref().err().map(|(_, invalid)| invalid);
+    let stored = Box::new(StoredPolicy::read(&Raw::new(json.to_owned()), invalid));
+    let stand_in = |(key, _): (Key, _)| Object::invalid_policy(&key.name, json.get());
+    Update::Policy(object.unwrap_or_else(stand_in), stored)
 }
 
 /// Asks for the pods of ServiceAccounts that have become holders.
 pub(crate) type PodRequest = BTreeSet<Accounts>;
 
-/// Sends updates for ever. After any error it lists afresh: a watcher that resumes by itself gives
+/// Sends updates for ever. After any error it lists afresh: kube's watcher resumes by itself but gives
 /// no sign of having caught up, and nothing may be written from a view that might be stale.
 pub(crate) async fn follow(
     cluster: Cluster,
@@ -76,7 +81,7 @@ pub(crate) async fn follow(
     let mut failures = 0;
     loop {
         let started = Instant::now();
-        let failure = follower.list_and_watch().await;
+        let Err(failure) = follower.list_and_watch().await;
         failures = if started.elapsed() > 2 * PAGE_TIMEOUT { 1 } else { failures + 1 };
         if failure.is_routine() && failures <= ROUTINE_FAILURES {
             tracing::debug!("{failure}");
@@ -102,46 +107,77 @@ impl Follower {
         _ = self.updates.send((self.watched, update)).await;
     }
 
-    async fn list_and_watch(&mut self) -> Failure {
+    async fn list_and_watch(&mut self) -> Result<Infallible, Failure> {
+        self.send(Update::Listing).await;
+        let mut version = self.send_all(Pages::of(&self.client, self.watched)).await?;
+        self.send(Update::Listed).await;
+        loop {
+            let started = Instant::now();
+            self.watch(&mut version).await?;
+            // Something in between may end every watch at once.
+            sleep_until(started + LEAST_WATCH).await;
+        }
+    }
+
+    /// Returns the version of the list.
+    async fn send_all(&self, mut pages: Pages) -> Result<String, Failure> {
+        while let Some(page) = pages.next().await? {
+            for object in page {
+                self.send(reduce(self.watched, object)).await;
+            }
+        }
+        Ok(pages.version)
+    }
+
+    /// Keeps `version` at the latest event, until the watch ends.
+    async fn watch(&mut self, version: &mut String) -> Result<(), Failure> {
         let resource = self.watched.resource();
         let action = format!("watch {}", resource.plural);
         let api = Api::<Raw>::all_with(self.client.clone(), &resource);
-        // A connection that has died in silence is noticed when its watch fails to end on time.
-        let config =
-            watcher::Config::default().page_size(self.watched.page_size()).timeout(WATCH_SECONDS);
-        let mut events = pin!(watcher::watcher(api, config));
-        let mut is_listing = true;
+        let params = WatchParams::default().timeout(WATCH_SECONDS);
+        let mut events = pin!(attempt_within(SILENCE, &action, api.watch(&params, version)).await?);
         loop {
             let event = tokio::select! {
-                event = events.next() => event,
-                () = sleep(PAGE_TIMEOUT), if is_listing => {
-                    return Failure::timed_out(&action, PAGE_TIMEOUT);
-                }
-                Some(requests) = next_requests(&mut self.pod_requests), if !is_listing => {
-                    let count = requests.len();
-                    let sent = self.send_pods(requests.into_iter().flatten().collect()).await;
-                    if let Err(failure) = sent {
-                        self.send(Update::Failed(failure.clone())).await;
-                        self.send(Update::PodsSent(count)).await;
-                        return failure;
-                    }
-                    self.send(Update::PodsSent(count)).await;
+                event = timeout(SILENCE, events.next()) => event,
+                Some(requests) = next_requests(&mut self.pod_requests) => {
+                    self.answer(requests).await?;
                     continue;
                 }
             };
-            let update = match event {
-                Some(Ok(Event::Init)) => Update::Listing,
-                Some(Ok(Event::InitDone)) => {
-                    is_listing = false;
-                    Update::Listed
+            // The next watch shows whether a silent one has missed anything.
+            let Ok(Some(event)) = event else { return Ok(()) };
+            let (raw, is_deleted) = match event.map_err(|error| Failure::of(&action, &error))? {
+                WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
+                WatchEvent::Deleted(raw) => (raw, true),
+                WatchEvent::Bookmark(bookmark) => {
+                    *version = bookmark.metadata.resource_version;
+                    continue;
                 }
-                Some(Ok(Event::InitApply(raw) | Event::Apply(raw))) => raw.reduce(self.watched),
-                Some(Ok(Event::Delete(raw))) => Update::Deleted(Box::new(raw.metadata)),
-                Some(Err(error)) => return watch_failure(&action, error),
-                None => return Failure::new(&action, "the watch ended"),
+                WatchEvent::Error(status) => {
+                    return Err(Failure::of(&action, &kube::Error::Api(status)));
+                }
             };
-            self.send(update).await;
+            let Some(latest) = &raw.metadata.resource_version else {
+                return Err(Failure::new(&action, "an event has no resourceVersion"));
+            };
+            version.clone_from(latest);
+            self.send(match is_deleted {
+                true => Update::Deleted(Box::new(raw.metadata)),
+                false => reduce(self.watched, &raw.json),
+            })
+            .await;
         }
+    }
+
+    /// A failure is sent first, so that the view never seems both current and complete.
+    async fn answer(&self, requests: Vec<PodRequest>) -> Result<(), Failure> {
+        let count = requests.len();
+        let sent = self.send_pods(requests.into_iter().flatten().collect()).await;
+        if let Err(failure) = &sent {
+            self.send(Update::Failed(failure.clone())).await;
+        }
+        self.send(Update::PodsSent(count)).await;
+        sent
     }
 
     /// The watch waits meanwhile. It may then replay events older than this list, but every newer
@@ -151,12 +187,7 @@ impl Follower {
             holders = BTreeSet::from([Accounts::All]);
         }
         for accounts in &holders {
-            let mut pages = Pages::of_pods(&self.client, accounts);
-            while let Some(page) = pages.next().await? {
-                for pod in page {
-                    self.send(pod.reduce(self.watched)).await;
-                }
-            }
+            self.send_all(Pages::of_pods(&self.client, accounts)).await?;
         }
         Ok(())
     }
@@ -167,15 +198,4 @@ async fn next_requests(
 ) -> Option<Vec<PodRequest>> {
     let mut batch = Vec::new();
     (requests.as_mut()?.recv_many(&mut batch, usize::MAX).await > 0).then_some(batch)
-}
-
-fn watch_failure(action: &str, error: watcher::Error) -> Failure {
-    use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
-    match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => {
-            Failure::of(action, &error)
-        }
-        WatchError(status) => Failure::of(action, &kube::Error::Api(status)),
-        other => Failure::new(action, other),
-    }
 }

@@ -54,7 +54,7 @@ fn a_fleet_is_read_as_far_as_rights_go_and_through_kubectl_too() {
     let broken = cluster.cli(&format!("scan {both} --context refused --context absent"));
     assert_eq!(broken.code, 2);
     assert_contains(&broken.stderr, "error: context refused: ");
-    assert_contains(&broken.stderr, "error: context absent: ");
+    assert_contains(&broken.stderr, "error: context absent: the kubeconfig has no context absent");
     assert_contains(&broken.stdout, "Incomplete: 2 violations");
 
     let plugins = cluster.path("kubectl-plugins");

@@ -92,3 +92,28 @@ fn editing_an_excepted_source_raises_no_false_alarm() {
     eventually(|| cluster.report("all"), Value::Null);
     assert_eq!(cluster.events("ViolationFound"), [""; 0]);
 }
+
+#[test]
+fn a_burst_of_new_holders_is_told_in_few_events_that_leave_nobody_out() {
+    let cluster = Cluster::with_chart("");
+    cluster.apply(json!([proxy_role("crowd"), binding("first", "crowd", &[user("first")])]));
+    let _operator = cluster.operator();
+    cluster.await_verdict("crowd", "Violation");
+    let (writers, each) = (8, 150);
+    std::thread::scope(|scope| {
+        for writer in 0..writers {
+            let names = (0..each).map(move |index| format!("u-{writer}-{index}"));
+            let bindings: Value = names.map(|it| binding(&it, "crowd", &[user(&it)])).collect();
+            scope.spawn(|| cluster.apply(bindings));
+        }
+    });
+    eventually(|| cluster.report("crowd")["violatorCount"].take(), writers * each + 1);
+
+    let notes = cluster.events("ViolationFound");
+    let told = |note: &String| {
+        let more = note.split_once(" more ").and_then(|(front, _)| front.rsplit(' ').next());
+        note.matches("User ").count() + more.map_or(0, |count| count.parse().unwrap())
+    };
+    assert_eq!(notes.iter().map(told).sum::<usize>(), writers * each + 1);
+    assert!(notes.len() < writers * each / 4, "{} Events", notes.len());
+}

@@ -1,14 +1,9 @@
-//! Whatever goes wrong while RBAC keeps changing, the reports end up equal to a fresh scan.
+//! Whatever goes wrong while RBAC keeps changing, the reports end up equal to a fresh scan, and no
+//! role is wrongly edited or beyond restoring.
 
 use std::{
     fs,
-    io::{self, BufRead, BufReader, Read, Write},
-    net::{Shutdown, TcpListener, TcpStream},
-    process::{Child, Stdio},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::atomic::{AtomicBool, Ordering},
     thread,
 };
 
@@ -16,7 +11,11 @@ use fastrand::Rng;
 use kubelet_access_e2e::*;
 use serde_json::{Value, json};
 
-use crate::narrowing::{ENABLED, await_narrowed};
+use crate::{
+    narrowing::{ENABLED, await_narrowed, has_proxy},
+    policies::loosen_the_policy_schema,
+    shim::Shim,
+};
 
 /// Runs `fault` while roles and bindings come, change and go.
 fn amid_churn(cluster: &Cluster, seed: u64, fault: impl FnOnce()) {
@@ -50,84 +49,46 @@ fn amid_churn(cluster: &Cluster, seed: u64, fault: impl FnOnce()) {
     cluster.await_agreement_with_scan();
 }
 
+fn wide_rules() -> Value {
+    json!([rule("nodes nodes/proxy", "get")])
+}
+
+fn create_wide_roles(cluster: &Cluster, names: &[String]) {
+    let role = |name| with(role(name, &[]), "rules", wide_rules());
+    let objects = names.iter().flat_map(|it| [role(it), binding(it, it, &[user("u")])]);
+    cluster.apply(objects.collect::<Value>());
+}
+
+fn narrow_x_roles(cluster: &Cluster) {
+    cluster.apply(narrowing("narrow", "x-*", &["stats"]));
+}
+
+fn assert_narrowed_and_restorable(cluster: &Cluster, names: &[String]) {
+    for name in names {
+        await_narrowed(cluster, name);
+        assert_eq!(cluster.rules(name), json!([rule("nodes", "get"), rule("nodes/stats", "get")]));
+        cluster.cli(&format!("restore {name}")).ok();
+        assert_eq!(cluster.rules(name), wide_rules());
+    }
+    let mut strays = cluster.operator_writes();
+    strays.retain(|write| write.contains("/clusterroles/") && !write.contains("/clusterroles/x-"));
+    assert_eq!(strays, [""; 0]);
+}
+
+/// Also has two roles come due for narrowing in the middle of `fault`.
+fn amid_churn_and_narrowing(cluster: &Cluster, seed: u64, fault: impl FnOnce()) {
+    let names = ["a", "b"].map(|it| format!("x-{seed}-{it}"));
+    narrow_x_roles(cluster);
+    create_wide_roles(cluster, &names);
+    until(|| cluster.report(&names[1]), |report| report["narrowing"].is_object());
+    amid_churn(cluster, seed, fault);
+    assert_narrowed_and_restorable(cluster, &names);
+}
+
 #[track_caller]
 fn await_staleness(operator: &Operator<'_>) {
     eventually(|| operator.metric("view_stale"), Some(1));
     assert_ne!(operator.http("/readyz"), "ok\n");
-}
-
-/// Stands between the operator and `kubectl proxy`, and answers for the API server when told to.
-struct Shim {
-    proxy: Child,
-    url: String,
-    state: Arc<Mutex<ShimState>>,
-}
-
-#[derive(Default)]
-struct ShimState {
-    status: Option<u16>,
-    refused: usize,
-    open: Vec<TcpStream>,
-}
-
-impl Shim {
-    fn start(cluster: &Cluster) -> Self {
-        let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
-        let mut proxy = cluster.command("kubectl");
-        proxy
-            .args(["proxy", "--port=0", "--kubeconfig", &kubeconfig])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut proxy = proxy.spawn().unwrap();
-        let greeting =
-            BufReader::new(proxy.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        let upstream = greeting.rsplit(' ').next().unwrap().to_owned();
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let shim = Self {
-            proxy,
-            url: format!("http://{}", listener.local_addr().unwrap()),
-            state: Arc::default(),
-        };
-        let state = shim.state.clone();
-        thread::spawn(move || {
-            listener.incoming().flatten().for_each(|client| _ = relay(client, &upstream, &state))
-        });
-        shim
-    }
-
-    /// Returns how many requests have been refused so far.
-    fn answer(&self, status: Option<u16>) -> usize {
-        let mut state = self.state.lock().unwrap();
-        state.status = status;
-        state.open.drain(..).for_each(|stream| _ = stream.shutdown(Shutdown::Both));
-        state.refused
-    }
-}
-
-fn relay(mut client: TcpStream, upstream: &str, state: &Mutex<ShimState>) -> io::Result<()> {
-    let mut state = state.lock().unwrap();
-    if let Some(status) = state.status {
-        state.refused += 1;
-        client.set_read_timeout(Some(std::time::Duration::from_secs(1)))?;
-        _ = client.read(&mut [0; 65536])?;
-        return write!(
-            client,
-            "HTTP/1.1 {status} No\r\nconnection: close\r\ncontent-length: 2\r\n\r\nno"
-        );
-    }
-    let server = TcpStream::connect(upstream)?;
-    state.open.push(client.try_clone()?);
-    for (mut from, mut to) in [(client.try_clone()?, server.try_clone()?), (server, client)] {
-        thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));
-    }
-    Ok(())
-}
-
-impl Drop for Shim {
-    fn drop(&mut self) {
-        _ = self.proxy.kill();
-        _ = self.proxy.wait();
-    }
 }
 
 /// The operator's kubeconfig, with one value changed.
@@ -138,19 +99,21 @@ fn kubeconfig_with(cluster: &Cluster, path: &str, value: Value) -> String {
 }
 
 #[test]
-fn the_api_server_refuses_hangs_and_restarts() {
+fn the_api_server_refuses_compacts_hangs_and_restarts() {
     // Without its cache, the API server cannot resume a watch from before a compaction.
     let flags = "--watch-cache=false\n--etcd-compaction-interval=1s\n";
     let cluster =
         Cluster::start(false, |dir| fs::write(dir.join("apiserver-flags"), flags).unwrap());
-    cluster.install("");
+    cluster.install(ENABLED);
     let shim = Shim::start(&cluster);
     let kubeconfig = kubeconfig_with(&cluster, "clusters.0.cluster", json!({"server": shim.url}));
     let operator = cluster.spawn_operator_with(cluster.command(program()), &kubeconfig, "");
-    cluster.apply(holder("doomed", &[rule("nodes/proxy", "get")]));
-    cluster.await_verdict("doomed", "Violation");
+    for name in ["doomed", "compacted"] {
+        cluster.apply(holder(name, &[rule("nodes/proxy", "get")]));
+        cluster.await_verdict(name, "Violation");
+    }
 
-    amid_churn(&cluster, 1, || {
+    amid_churn_and_narrowing(&cluster, 1, || {
         shim.answer(Some(429));
         await_staleness(&operator);
         cluster.kubectl("delete clusterrole doomed").ok();
@@ -161,13 +124,32 @@ fn the_api_server_refuses_hangs_and_restarts() {
         assert!(more < refused, "it does not back off: {refused} requests, then {more}");
     });
     assert_eq!(cluster.report("doomed"), Value::Null);
-    amid_churn(&cluster, 2, || {
+
+    let expiries = || operator.log().matches("for the provided watch is too old").count();
+    amid_churn_and_narrowing(&cluster, 2, || {
+        let before = expiries();
+        shim.stall(|| {
+            cluster.kubectl("delete clusterrole compacted").ok();
+            let version = cluster.kubectl("get --raw /api/v1/nodes").json()["metadata"].take();
+            let version = version["resourceVersion"].as_str().unwrap();
+            let past =
+                format!("/api/v1/nodes?resourceVersionMatch=Exact&resourceVersion={version}");
+            until(
+                || cluster.kubectl(&format!("get --raw {past}")).stderr,
+                |it| it.contains("Expired"),
+            );
+        });
+        until(expiries, |count| *count > before);
+    });
+    assert_eq!(cluster.report("compacted"), Value::Null);
+
+    amid_churn_and_narrowing(&cluster, 3, || {
         cluster.order("pause-apiserver");
         await_staleness(&operator);
         cluster.order("resume-apiserver");
         pause(2);
     });
-    amid_churn(&cluster, 3, || {
+    amid_churn_and_narrowing(&cluster, 4, || {
         cluster.order("stop-apiserver");
         await_staleness(&operator);
         cluster.order("start-apiserver");
@@ -178,24 +160,25 @@ fn the_api_server_refuses_hangs_and_restarts() {
 
 #[test]
 fn its_rights_its_crds_and_its_token_are_taken_and_given_back() {
-    let cluster = Cluster::with_chart("");
+    let cluster = Cluster::with_chart(ENABLED);
     let token = cluster.write("token", cluster.token("kubelet-access", "kubelet-access"));
     let kubeconfig = kubeconfig_with(&cluster, "users.0.user", json!({"tokenFile": token}));
     let operator = cluster.spawn_operator_with(cluster.command(program()), &kubeconfig, "");
     operator.await_ready();
-    amid_churn(&cluster, 4, || {
+    amid_churn_and_narrowing(&cluster, 4, || {
         cluster.kubectl("delete clusterrolebinding kubelet-access").ok();
         operator.await_log("Grant the operator the chart's RBAC");
-        cluster.install("");
+        cluster.install(ENABLED);
     });
-    amid_churn(&cluster, 5, || {
+    amid_churn_and_narrowing(&cluster, 5, || {
         cluster.kubectl("delete -f crds").ok();
         await_staleness(&operator);
-        cluster.install("");
+        cluster.install(ENABLED);
+        narrow_x_roles(&cluster);
     });
-    amid_churn(&cluster, 6, || {
+    amid_churn_and_narrowing(&cluster, 6, || {
         cluster.kubectl("delete serviceaccount kubelet-access -n kubelet-access").ok();
-        cluster.install("");
+        cluster.install(ENABLED);
         cluster.write("token", cluster.token("kubelet-access", "kubelet-access"));
         // The API server remembers a token as good for 10 seconds.
         pause(12);
@@ -203,16 +186,33 @@ fn its_rights_its_crds_and_its_token_are_taken_and_given_back() {
 }
 
 #[test]
+fn a_policy_that_cannot_be_decoded_still_protects_its_roles() {
+    let cluster = Cluster::with_chart(ENABLED);
+    let _operator = cluster.operator();
+    let kept = ["x-kept".to_owned()];
+    let spec = json!({"roles": {"names": kept}, "exceptions": [exception("x-kept", user("u"))]});
+    cluster.apply(policy("keep", spec));
+    create_wide_roles(&cluster, &kept);
+    cluster.await_verdict("x-kept", "Excepted");
+    loosen_the_policy_schema(&cluster);
+
+    amid_churn_and_narrowing(&cluster, 8, || {
+        cluster.patch("kap keep", json!({"spec": {"suspend": "yes"}}));
+        let report = cluster.await_phase("x-kept", "Refused");
+        assert_eq!(each(&report["recommendation"]["blockers"], "code"), ["PolicyInvalid"]);
+        pause(7);
+    });
+    assert!(has_proxy(&cluster, "x-kept"));
+    cluster.kubectl("delete kap keep").ok();
+    assert_narrowed_and_restorable(&cluster, &kept);
+}
+
+#[test]
 fn the_leader_is_paused_and_killed_in_the_middle_of_narrowing() {
     let cluster = Cluster::with_chart(ENABLED);
-    let names: Vec<_> = (0..12).map(|index| format!("x-{index}")).collect();
-    let rules = [rule("nodes nodes/proxy", "get")];
-    cluster.apply(
-        names
-            .iter()
-            .flat_map(|it| [role(it, &rules), binding(it, it, &[user("u")])])
-            .collect::<Value>(),
-    );
+    // At four a minute, each of the three terms has some to narrow, and the last need not wait.
+    let names: Vec<_> = (0..9).map(|index| format!("x-{index}")).collect();
+    create_wide_roles(&cluster, &names);
     let start = || {
         let operator = cluster.spawn_operator("--narrowings-per-minute=4");
         operator.await_ready();
@@ -221,7 +221,7 @@ fn the_leader_is_paused_and_killed_in_the_middle_of_narrowing() {
     let narrowings = || cluster.events("RoleNarrowed").len();
     let (first, second) = (start(), start());
     amid_churn(&cluster, 7, || {
-        cluster.apply(narrowing("all", "x-*", &["stats"]));
+        narrow_x_roles(&cluster);
         until(narrowings, |count| *count > 0);
         first.signal("STOP");
         until(narrowings, |count| *count > 4);
@@ -229,12 +229,7 @@ fn the_leader_is_paused_and_killed_in_the_middle_of_narrowing() {
         first.signal("CONT");
         eventually(narrowings, names.len());
     });
-    for name in &names {
-        await_narrowed(&cluster, name);
-        assert_eq!(cluster.rules(name), json!([rule("nodes", "get"), rule("nodes/stats", "get")]));
-        cluster.cli(&format!("restore {name}")).ok();
-        assert_eq!(cluster.rules(name), json!(rules));
-    }
+    assert_narrowed_and_restorable(&cluster, &names);
 }
 
 #[test]

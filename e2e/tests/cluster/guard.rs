@@ -68,7 +68,7 @@ fn it_stops_what_adds_access_and_nothing_else() {
     let _operator = cluster.operator();
     cluster.kubectl("wait --for condition=Admission kap/deny --timeout 90s").ok();
 
-    let message = await_denial(&cluster, &proxy_role("new"));
+    let message = rehearse(&cluster, &proxy_role("new")).refused();
     for part in [
         "ClusterRole new would add nodes/proxy",
         "means exec",
@@ -79,7 +79,8 @@ fn it_stops_what_adds_access_and_nothing_else() {
         assert_contains(&message, part);
     }
     cluster.apply(json!([proxy_role("shell"), proxy_role(odd)]));
-    await_denial(&cluster, &binding("odd", odd, &[user("u")]));
+    let message = await_denial(&cluster, &binding("odd", odd, &[account("a")]));
+    assert_contains(message, "would give ServiceAccount default:a nodes/proxy");
 
     let selecting = |selector: Value| {
         with(aggregate("picker"), "aggregationRule.clusterRoleSelectors", json!([selector]))

@@ -16,4 +16,5 @@ mod policies;
 mod probation;
 mod reports;
 mod restraint;
+mod shim;
 mod usage;

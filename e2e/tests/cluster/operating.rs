@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     fs::{self, File},
-    net::TcpListener,
     process::Child,
 };
 
@@ -30,10 +29,6 @@ fn items(array: &Value) -> impl Iterator<Item = &Value> {
 fn metric_names(text: &str) -> BTreeSet<&str> {
     let words = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
     words.filter(|word| word.starts_with("kubelet_access_")).collect()
-}
-
-fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
 struct Prometheus {
@@ -87,38 +82,9 @@ impl Drop for Prometheus {
     }
 }
 
-/// Puts the files of the chart's audit Secret in the lab's folder `audit`.
-fn mount_audit_secret(cluster: &Cluster) {
-    fs::create_dir(cluster.path("audit")).unwrap();
-    for key in ["ca.crt", "tls.crt", "tls.key", "token"] {
-        let mut kubectl = cluster.command("kubectl");
-        kubectl.args(["get", "secret/kubelet-access-audit", "-n", "kubelet-access", "--template"]);
-        kubectl.arg(format!("{{{{index .data {key:?} | base64decode}}}}"));
-        cluster.write(&format!("audit/{key}"), run(&mut kubectl, "").ok());
-    }
-}
-
-fn report_an_exec(cluster: &Cluster, receiver: &str) {
-    let now = Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true);
-    let batch = json!({"kind": "EventList", "apiVersion": "audit.k8s.io/v1", "items": [{
-        "level": "Metadata", "stage": "ResponseComplete", "auditID": "1", "verb": "get",
-        "requestURI": "/api/v1/nodes/n1/proxy/exec/bank/vault/main",
-        "user": {"username": "stranger"},
-        "objectRef": {"resource": "nodes", "subresource": "proxy", "name": "n1"},
-        "annotations": {"authorization.k8s.io/decision": "allow"},
-        "requestReceivedTimestamp": now, "stageTimestamp": now,
-    }]});
-    let token = fs::read_to_string(cluster.path("audit/token")).unwrap();
-    let mut curl = command("curl");
-    curl.args(["-fsS", "--data-binary", "@-", "--oauth2-bearer", &token]);
-    curl.args(["--connect-to", &format!("::{receiver}"), "https://kubelet-access-audit"]);
-    run(curl.arg("--cacert").arg(cluster.path("audit/ca.crt")), &batch.to_string()).ok();
-}
-
 #[test]
 fn the_dashboard_and_the_alerts_read_a_real_prometheus() {
     let cluster = Cluster::with_chart("--set audit.enabled=true");
-    mount_audit_secret(&cluster);
     let expires = (Utc::now() + TimeDelta::days(3)).to_rfc3339_opts(SecondsFormat::Secs, true);
     let expiring = with(exception("shell", user("builder")), "expires", expires.into());
     cluster.apply(json!([
@@ -134,11 +100,7 @@ fn the_dashboard_and_the_alerts_read_a_real_prometheus() {
     let rights = "clusterrolebinding kubelet-access";
     let subjects = cluster.get(rights)["subjects"].take();
     cluster.patch(rights, json!({"subjects": []}));
-    let receiving = |address: &str| {
-        let credentials = cluster.path("audit").display().to_string();
-        cluster
-            .spawn_operator(&format!("--audit-listen={address} --audit-credentials={credentials}"))
-    };
+    let receiving = |address: &str| cluster.spawn_operator(&cluster.receiver_flags(address));
     let receiver = free_address();
     let first = receiving(&receiver);
     until(|| first.http("/metrics"), |it| it.contains("kubelet_access_watch_failures_total{"));
@@ -147,7 +109,8 @@ fn the_dashboard_and_the_alerts_read_a_real_prometheus() {
     let second = receiving(&free_address());
     first.await_ready();
     second.await_ready();
-    report_an_exec(&cluster, &receiver);
+    let exec = proxied_call("stranger", "n1", "/exec/bank/vault/main");
+    cluster.send_audit_events(&receiver, &[exec]);
     let prometheus = Prometheus::scraping(&cluster, &[&first, &second]);
 
     let dashboard = document(DASHBOARD);

@@ -90,7 +90,9 @@ fn the_chart_runs_the_operator_in_a_restricted_pod() {
 fn the_plain_manifests_do_the_same() {
     let Some(cluster) = Cluster::with_node() else { return };
     load_operator_image(&cluster);
-    cluster.kubectl("apply -k config").ok();
+    let copy = cluster.path("config");
+    run(command("cp").args(["-r", "config"]).arg(&copy), "").ok();
+    cluster.kubectl(&format!("apply -k {}", copy.display())).ok();
     assert_it_works(&cluster);
 }
 

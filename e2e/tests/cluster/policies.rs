@@ -46,6 +46,9 @@ fn the_api_server_and_scan_refuse_the_same_policies() {
         assert_eq!(scan.code, 2, "{scan:?}");
         assert_contains(scan.stderr, place);
     }
+    let in_days = policy("bad", json!({"narrowing": {"observeFor": "7d"}}));
+    let refusal = cluster.kubectl_with("create -f -", in_days).refused();
+    assert!(refusal.contains("such as 30m") && !refusal.contains("conversion"), "{refusal}");
     let explained = cluster.kubectl("explain kap.spec.exceptions.justification").ok();
     assert_contains(explained, "Why the access is needed");
 }
@@ -81,25 +84,24 @@ fn an_exception_lapses_on_time_by_itself() {
     assert_eq!(cluster.events("ExceptionExpired"), ["Exception agent has expired."]);
 }
 
-#[test]
-fn a_policy_that_cannot_be_used_says_why_and_stops_nothing() {
-    let cluster = Cluster::with_chart("");
-    let selector = json!({"matchExpressions": [{"key": "team", "operator": "Like"}]});
-    cluster.apply(policy("bad-selector", json!({"roles": {"selector": selector}})));
-    // As if it had been stored under some other schema.
+/// Lets `suspend` be text, as if a policy had been stored under some other schema.
+pub fn loosen_the_policy_schema(cluster: &Cluster) {
     let lax = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/suspend/type";
     cluster.patch(
         "crd kubeletaccesspolicies.kubeletaccess.io",
         json!([{"op": "replace", "path": lax, "value": "string"}]),
     );
-    eventually(
-        || {
-            cluster
-                .kubectl_with("create -f -", policy("undecodable", json!({"suspend": "yes"})))
-                .code
-        },
-        0,
-    );
+    let trial = policy("trial", json!({"suspend": "yes"}));
+    eventually(|| cluster.kubectl_with("create --dry-run=server -f -", &trial).code, 0);
+}
+
+#[test]
+fn a_policy_that_cannot_be_used_says_why_and_stops_nothing() {
+    let cluster = Cluster::with_chart("");
+    let selector = json!({"matchExpressions": [{"key": "team", "operator": "Like"}]});
+    cluster.apply(policy("bad-selector", json!({"roles": {"selector": selector}})));
+    loosen_the_policy_schema(&cluster);
+    cluster.apply(policy("undecodable", json!({"suspend": "yes"})));
     cluster.apply(json!([policy("good", json!({"allow": ["stats"]})), policy("empty", json!({}))]));
     cluster.apply(holder("agent", &[rule("nodes/metrics", "get")]));
 

@@ -104,7 +104,8 @@ fn holders_are_traced_to_workloads_and_pod_churn_writes_nothing() {
     cluster.apply(service_account("agent"));
     let mut many = deployment("many", pod_spec("agent", "x"));
     many["spec"]["replicas"] = 20.into();
-    let bare = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bare"}, "spec": pod_spec("agent", "x")});
+    let bare = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bare"},
+        "spec": mounting(pod_spec("agent", "x"), "settings")});
     let mut job_spec = pod_spec("agent", "x");
     job_spec["restartPolicy"] = "Never".into();
     let cron = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "nightly"},
@@ -116,6 +117,7 @@ fn holders_are_traced_to_workloads_and_pod_churn_writes_nothing() {
     cluster.apply(json!([proxy_role("agent"), binding("agent", "agent", &[account("agent")])]));
     let workloads = || each(&cluster.report("agent")["subjects"][0]["workloads"], "name");
     eventually(workloads, ["nightly", "many", "bare"]);
+    assert_contains(&cluster.report("agent")["recommendation"]["blockers"], "narrowing.enabled");
     cluster.apply(policy("all", json!({})));
     cluster.await_policies();
 

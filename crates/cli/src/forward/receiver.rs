@@ -95,7 +95,12 @@ impl Receiver {
                     let seconds = response.headers().get(RETRY_AFTER);
                     (cause, seconds.and_then(|it| it.to_str().ok()?.parse().ok()))
                 }
-                Ok(Err(error)) => (format!("cannot reach the receiver: {}", root(&error)), None),
+                Ok(Err(error)) => match root(&error) {
+                    cause if cause.starts_with("invalid peer certificate") => {
+                        return Err(distrust(&cause).into());
+                    }
+                    cause => (format!("cannot reach the receiver: {cause}"), None),
+                },
                 Err(_) => (format!("the receiver did not answer in {TIMEOUT:?}"), None),
             };
             let Some(left) = retries.checked_sub(1) else { return Err(cause.into()) };
@@ -127,6 +132,14 @@ fn certificates(path: &Path) -> Result<Vec<Vec<u8>>, String> {
         return Err(format!("{file}: holds no certificate in PEM"));
     }
     Ok(certificates)
+}
+
+fn distrust(cause: &str) -> String {
+    let cure = match cause.contains("CaUsedAsEndEntity") {
+        true => "Its certificate is marked as a CA. Give it one that is not, signed by that CA",
+        false => "Check --ca and --tls-server-name",
+    };
+    format!("cannot trust the receiver: {cause}. {cure}.")
 }
 
 /// The outer errors say no more than "client error".

@@ -136,8 +136,9 @@ fn the_token_goes_only_to_a_receiver_that_proves_its_name() {
         (mock.command.replace(&ca(&mock), "LICENSE"), "holds no certificate"),
         (mock.command.replace("https:", "http:"), "must begin with https://"),
     ] {
-        let ran = run(&format!("{command} --retries 0"), LOG);
+        let ran = run(&command, LOG);
         assert_eq!((ran.code, mock.bodies().len()), (2, 0));
         assert_contains(&ran.stderr, cause);
+        assert!(!ran.stderr.contains("trying again"), "{}", ran.stderr);
     }
 }

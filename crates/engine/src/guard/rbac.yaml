@@ -118,7 +118,8 @@
 - name: message
   expression: >-
     request.kind.kind + ' ' + variables.name + ' would ' +
-    (variables.isRole ? 'add ' : 'give ' + variables.refusedSubjects[0] +
+    (variables.isRole ? 'add ' : 'give ' +
+      variables.refusedSubjects[0].replace('User system:serviceaccount:', 'ServiceAccount ') +
       (size(variables.refusedSubjects) > 1 ? ' and others ' : ' ')) +
     variables.refused.map(sub, 'nodes/' + sub).join(', ') + ', which policy does not allow. ' +
     ('proxy' in variables.refused ? 'Even get on nodes/proxy means exec in every container on a node. ' +
