@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use futures::AsyncReadExt;
+use futures::io::copy_buf;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::{Client, Resource, api::ListParams, core::Request};
 use kubelet_access_engine::Accounts;
@@ -102,9 +102,10 @@ fn download(
     let (client, action) = (client.clone(), action.to_owned());
     let read = async move {
         let answer = client.request_stream(request.map_err(kube::Error::BuildRequest)?).await?;
-        let mut body = String::new();
-        Box::pin(answer).read_to_string(&mut body).await.map_err(kube::Error::ReadEvents)?;
-        Ok(body)
+        // `read_to_end` would zero the spare room again for every chunk.
+        let mut body = Vec::new();
+        copy_buf(answer, &mut body).await.map_err(kube::Error::ReadEvents)?;
+        String::from_utf8(body).map_err(kube::Error::FromUtf8)
     };
     async move { attempt_within(PAGE_TIMEOUT, &action, read).await }
 }
