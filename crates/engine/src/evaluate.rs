@@ -7,7 +7,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{
-    Access, Blocker, COMPLIANCE_LABEL, Compliance, Control, ControlCheck, Holder,
+    Access, BindingRef, Blocker, COMPLIANCE_LABEL, Compliance, Control, ControlCheck, Holder,
     KubeletAccessReport, KubeletAccessReportSpec, KubeletAccessReportStatus, MatchedRule,
     NarrowingStatus, Phase, Reacher, RoleKind, RoleRef, SEVERITY_LABEL, Subject, Subresource,
 };
@@ -158,7 +158,7 @@ impl Case<'_> {
     /// The entry for this role, if it has a stock name and something beside the name bears it out.
     pub(crate) fn stock(&self) -> Option<&'static StockRole> {
         let has_stock_holder = self.standings.values().any(|standing| {
-            standing.stock.is_some() && standing.bindings.iter().any(|it| it.aggregate.is_none())
+            standing.stock.is_some() && standing.bindings.iter().any(|(_, via)| via.is_none())
         });
         let name = &self.reference.name;
         StockRole::named(name)
@@ -280,6 +280,13 @@ impl Case<'_> {
             let workloads = Accounts::of(subject).map(|it| self.index.workloads.tops(&it));
             let workloads = Vec::from_iter(workloads.unwrap_or_default());
             let needs = plan.needs.get(*subject);
+            let mut bindings: Vec<_> = (standing.bindings.iter())
+                .map(|&(name, via)| BindingRef {
+                    name: name.into(),
+                    aggregate: via.map(Into::into),
+                })
+                .collect();
+            bindings.sort();
             Holder {
                 kind: subject.kind,
                 namespace: subject.namespace.clone(),
@@ -297,8 +304,8 @@ impl Case<'_> {
                 .collect(),
                 purpose: needs.map(|needs| needs.purpose(plan.declared())),
                 agents: needs.iter().flat_map(|it| &it.agents).map(|it| (*it).into()).collect(),
-                binding_count: count(standing.bindings.len()),
-                bindings: standing.bindings.iter().cloned().collect(),
+                binding_count: count(bindings.len()),
+                bindings,
                 workload_count: count(workloads.len()),
                 workloads,
             }

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
-use kubelet_access_api::{
-    BindingRef, CheckResult, Compliance, Control, Exception, Subject, Subresource,
-};
+use kubelet_access_api::{CheckResult, Compliance, Control, Exception, Subject, Subresource};
 
 use crate::{
     aggregation::Traced, exposure::Topics, index::Index, object::Kind, policy::has_expired,
@@ -18,7 +16,8 @@ pub(crate) type Named<'a> = (&'a str, &'a Exception);
 /// How one subject stands with one role.
 #[derive(Default)]
 pub(crate) struct Standing<'a> {
-    pub bindings: BTreeSet<BindingRef>,
+    /// Each binding's name, and the aggregate that it is to, unless it is to the role itself.
+    pub bindings: Vec<(&'a str, Option<&'a str>)>,
     pub violates: BTreeSet<Subresource>,
     pub excused_by: Vec<Named<'a>>,
     /// Exceptions that would excuse a violation, had they not expired or been voided.
@@ -67,8 +66,7 @@ impl Index {
             for (key, binding) in bindings {
                 for subject in &binding.subjects {
                     let standing = standings.entry(subject).or_default();
-                    let aggregate = (bound != role).then(|| bound.into());
-                    standing.bindings.insert(BindingRef { name: key.name.clone(), aggregate });
+                    standing.bindings.push((&key.name, (bound != role).then_some(bound)));
                     let distribution =
                         stock_role.and_then(|it| it.distribution(subject, &key.name));
                     for (Traced { grant, .. }, exceptions) in &held {

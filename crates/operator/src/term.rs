@@ -23,6 +23,8 @@ use crate::{
 
 /// Reports written at once.
 const BATCH: usize = 16;
+/// A batch also ends at so many holders, since each is in memory until its report is written.
+const BATCH_HOLDERS: usize = 1000;
 /// How long a controller gets to follow up on a change before its half-way state is reported.
 const SETTLE: Duration = Duration::from_secs(2);
 /// How long trouble may last before policies stop being Ready.
@@ -131,12 +133,15 @@ impl Term {
 
     async fn reconcile_batch(&mut self, cluster: &Cluster, view: &mut View) {
         let now = Instant::now();
-        let next = || self.next_release().filter(|at| *at <= now).and_then(|_| self.queue.pop());
-        let due: Vec<_> = std::iter::from_fn(next).take(BATCH).collect();
-        let mut writes = Vec::new();
-        for (name, role) in due {
+        let (mut writes, mut holders) = (Vec::new(), 0);
+        while writes.len() < BATCH
+            && holders < BATCH_HOLDERS
+            && self.next_release().is_some_and(|at| at <= now)
+            && let Some((name, role)) = self.queue.pop()
+        {
             let (Assessment { evaluation, step, topics, .. }, prepared) =
                 self.assess(cluster, view, role.as_ref()).await;
+            holders += evaluation.as_ref().map_or(0, |it| it.status.subjects.len());
             let stored = view.reports.get(&name).cloned();
             let announced = (self.reported.remove(&name).map(|reported| reported.announced))
                 .or_else(|| stored.as_ref().map(StoredReport::announced))

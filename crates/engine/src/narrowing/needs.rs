@@ -23,7 +23,7 @@ pub(crate) struct Needs {
     /// Why `nodes/proxy` must stay, each with its cure.
     pub proxy: BTreeSet<String>,
     /// Why `subresources` may not be all.
-    pub doubts: BTreeSet<String>,
+    pub doubts: Vec<String>,
     /// The ConfigMaps that all this depends on.
     pub config_maps: BTreeSet<Key>,
     /// What the audit log shows it to need, if it shows the holder at all.
@@ -54,7 +54,7 @@ impl Needs {
             self.proxy.extend(cue.proxy.iter().map(|why| format!("{who} {why}")));
             self.purpose = self.purpose.max(cue.purpose);
             if cue.hides {
-                self.doubts.insert(format!("{who} loads further configuration from elsewhere"));
+                self.doubts.push(format!("{who} loads further configuration from elsewhere"));
             }
         }
     }
@@ -83,7 +83,7 @@ impl Needs {
             None if !shows(&agent.configured) => "has no configuration that could be read",
             None => return,
         };
-        self.doubts.insert(format!("{who} {doubt}"));
+        self.doubts.push(format!("{who} {doubt}"));
     }
 }
 
@@ -112,11 +112,9 @@ impl Index {
             distinct.entry((&key.namespace, &workload.programs)).or_insert((key, workload));
         }
         if distinct.is_empty() {
-            needs.doubts.insert(format!("no workload is known to run as {}", mention(subject)));
+            needs.doubts.push(format!("no workload is known to run as {}", mention(subject)));
         } else if !matches!(accounts, Some(Accounts::One { .. })) {
-            needs
-                .doubts
-                .insert(format!("{} may have members that cannot be seen", mention(subject)));
+            needs.doubts.push(format!("{} may have members that cannot be seen", mention(subject)));
         }
         for (key, workload) in distinct.into_values() {
             self.add_needs(&mut needs, &self.workloads.top(key, workload), &workload.programs);
@@ -180,7 +178,7 @@ impl Index {
             let key = Key { kind: Kind::ConfigMap, namespace, name: name.clone() };
             match self.config_maps.get(&key) {
                 Some(more) => signals = signals.union(*more),
-                None => _ = needs.doubts.insert(format!("{} was not read", mention(&key))),
+                None => needs.doubts.push(format!("{} was not read", mention(&key))),
             }
             needs.config_maps.insert(key);
         }
@@ -190,12 +188,12 @@ impl Index {
         let images = programs.images.iter().chain(init_images);
         let mut images = images.filter(|image| !is_one_of(image, &CATALOGUE.sidecars)).peekable();
         if images.peek().is_none() {
-            needs.doubts.insert(format!("{who} runs no known agent"));
+            needs.doubts.push(format!("{who} runs no known agent"));
         }
         for image in images {
             let Some(agent) = agent_for(image) else {
                 let image = mention(repository(image));
-                needs.doubts.insert(format!("{who} runs {image}, which is not a known agent"));
+                needs.doubts.push(format!("{who} runs {image}, which is not a known agent"));
                 continue;
             };
             let who = format!("{} in {who}", agent.name);

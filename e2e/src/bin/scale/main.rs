@@ -57,8 +57,9 @@ fn main() {
     runtime.block_on(async {
         let operator = bench.starts().await;
         bench.single_changes(&operator, "timed").await;
-        bench.bursts(&operator).await;
+        bench.burst(&operator).await;
         bench.relist(&operator);
+        bench.crowd(&operator).await;
         operator.stop();
     });
     bench.with_every_feature(&runtime);
@@ -127,15 +128,25 @@ impl Bench {
         println!("operator's CPU time for one change: {spent:.2?}");
     }
 
-    async fn bursts(&self, operator: &Operator<'_>) {
-        let Self { cluster, client, .. } = self;
-        let changes = self.roles / 2;
+    async fn burst(&self, operator: &Operator<'_>) {
+        let (Self { cluster, client, .. }, changes) = (self, self.roles / 2);
         let spread = (0..changes).map(|change| self.rebinding(change, "burst").0);
         let outcome = aftermath(cluster, operator, merge_all(client, spread)).await;
         println!("a burst of {changes} changes to every role: {outcome}");
+    }
 
-        let name = |change| format!("crowd-{change}");
-        let crowd = (0..changes).map(|it| binding(&name(it), "role-0", &[user(&name(it))]));
+    fn relist(&self, operator: &Operator<'_>) {
+        self.cluster.order("stop-apiserver");
+        self.cluster.order("start-apiserver");
+        operator.await_ready();
+        println!("peak memory after all that and a relist: {}", peak_memory(operator));
+    }
+
+    /// Gives one role as many subjects as there are roles, two to a binding.
+    async fn crowd(&self, operator: &Operator<'_>) {
+        let (Self { cluster, client, .. }, changes) = (self, self.roles / 2);
+        let pair = |change| ["a", "b"].map(|side| user(&format!("crowd-{change}{side}")));
+        let crowd = (0..changes).map(|it| binding(&format!("crowd-{it}"), "role-0", &pair(it)));
         let crowd = crowd.map(|binding| labelled(binding, "burst", "crowd"));
         let outcome = aftermath(cluster, operator, create_all(client, crowd)).await;
         println!("a burst of {changes} new bindings to one role: {outcome}");
@@ -147,16 +158,10 @@ impl Bench {
             status["subjectCount"],
             self.pods / 10 + 1
         );
+        println!("peak memory with that role: {}", peak_memory(operator));
         let bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
         cluster.kubectl(&format!("delete --raw {bindings}?labelSelector=burst")).ok();
         eventually(|| cluster.get("kar role-0")["status"]["subjectCount"].take(), 1);
-    }
-
-    fn relist(&self, operator: &Operator<'_>) {
-        self.cluster.order("stop-apiserver");
-        self.cluster.order("start-apiserver");
-        operator.await_ready();
-        println!("peak memory after all that and a relist: {}", peak_memory(operator));
     }
 
     fn with_every_feature(&self, runtime: &Runtime) {
