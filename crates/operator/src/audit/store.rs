@@ -88,7 +88,8 @@ impl Ledger {
             (entries.evidence.clone(), std::mem::take(&mut entries.has_news))
         };
         if evidence != stored && (is_routine || has_news) {
-            config_map.data.get_or_insert_default().insert(KEY.into(), json!(evidence).to_string());
+            let text = serde_json::to_string(&evidence).map_err(|it| Failure::new(&action, it))?;
+            config_map.data.get_or_insert_default().insert(KEY.into(), text);
             config_map.managed_fields_mut().clear();
             let result = attempt(&action, api.replace(NAME, &post_params(), &config_map)).await;
             cluster.metrics.count_write("configmaps", result.is_ok());
@@ -100,9 +101,10 @@ impl Ledger {
 
 /// Forgets those who have been silent longest, which the evidence then owns up to.
 fn make_room(evidence: &mut Evidence) {
+    let is_too_large = |it: &Evidence| serde_json::to_vec(it).is_ok_and(|it| it.len() > MOST_BYTES);
     let mut age = TimeDelta::days(64);
     while evidence.usage.callers().len() >= MAX_SUBJECTS && age >= TimeDelta::days(8)
-        || json!(evidence).to_string().len() > MOST_BYTES && age > TimeDelta::zero()
+        || is_too_large(evidence) && age > TimeDelta::zero()
     {
         evidence.usage.forget_before(Utc::now() - age);
         age = age / 2;
