@@ -85,10 +85,10 @@ userRoles:
   # The ClusterRoles kubelet-access-viewer and kubelet-access-editor, bound to nobody.
   enabled: true
 
-# The request covers the largest cluster in docs/performance.md. The limit leaves room for larger
-# pods than those, and for audit batches.
+# The request covers the largest cluster in docs/performance.md, where the audit feed takes 70m more
+# CPU. The limit leaves room for very large roles and audit batches.
 resources:
-  requests: {cpu: 10m, memory: 48Mi}
+  requests: {cpu: 10m, memory: 64Mi}
   limits: {memory: 192Mi}
 
 podSecurityContext:

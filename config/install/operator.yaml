@@ -1506,7 +1506,7 @@ spec:
               memory: 192Mi
             requests:
               cpu: 10m
-              memory: 48Mi
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
