@@ -5,6 +5,8 @@
 
 mod tables;
 
+use std::ops::Range;
+
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{Admission, KubeletAccessPolicySpec};
 use serde_json::{Value, json};
@@ -15,8 +17,9 @@ use crate::{
     index::Index,
 };
 
-/// An expression may have 100,000 characters, so a longer table is the sum of several variables.
-const CHUNK_BYTES: usize = 60_000;
+/// An API server's time to compile a literal grows with the square of its length, so a longer table
+/// is the sum of several variables.
+const CHUNK_BYTES: usize = 2000;
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// One ValidatingAdmissionPolicy. The chart has a binding of the same name for each.
@@ -159,9 +162,41 @@ fn variables(name: &str, table: Value) -> Vec<Value> {
             _ => chunks.push(item + ","),
         }
     }
-    let sum: Vec<_> = (0..chunks.len()).map(|index| format!("variables.{name}{index}")).collect();
+    let whole = json!({"name": name, "expression": sum(name, 0..chunks.len())});
     let parts = chunks.into_iter().enumerate().map(|(index, chunk)| {
         json!({"name": format!("{name}{index}"), "expression": format!("dyn({open}{}{close})", chunk.trim_end_matches(','))})
     });
-    parts.chain([json!({"name": name, "expression": sum.join(" + ")})]).collect()
+    parts.chain([whole]).collect()
+}
+
+/// Balanced, since CEL limits how deep an expression may nest.
+fn sum(name: &str, parts: Range<usize>) -> String {
+    let middle = parts.start.midpoint(parts.end);
+    match parts.len() {
+        ..=1 => format!("variables.{name}{middle}"),
+        _ => format!("({} + {})", sum(name, parts.start..middle), sum(name, middle..parts.end)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_table_becomes_short_expressions_that_hold_each_row_once_and_in_order() {
+        for rows in [0, 1, 200, 20_000] {
+            let table: Value = (0..rows).map(|row| format!("row-{row}")).collect();
+            let all = variables("t", table.clone());
+            let text = |variable: &Value| variable["expression"].as_str().unwrap().to_owned();
+            let (whole, parts) = all.split_last().unwrap();
+            assert!(parts.iter().all(|part| text(part).len() < CHUNK_BYTES + 10));
+
+            let terms = text(whole).replace(['(', ')'], "");
+            let names =
+                parts.iter().map(|it| format!("variables.{}", it["name"].as_str().unwrap()));
+            assert!(terms.split(" + ").eq(names));
+            let joined: String = parts.iter().map(text).collect();
+            assert_eq!(joined.split('"').skip(1).step_by(2).collect::<Value>(), table);
+        }
+    }
 }
