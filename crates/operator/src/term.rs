@@ -44,6 +44,7 @@ pub(crate) struct Term {
     /// Reports that were due by then must be written before a policy is called Ready.
     policies_changed: Instant,
     statuses_due: Instant,
+    guards_due: Instant,
     /// No status may call a guard in force before the API server has loaded it.
     guards_loaded: Instant,
     status_failures: u32,
@@ -75,6 +76,7 @@ impl Term {
             failing: BTreeMap::new(),
             policies_changed: now,
             statuses_due: now,
+            guards_due: now,
             guards_loaded: now,
             status_failures: 0,
         }
@@ -123,8 +125,18 @@ impl Term {
         self.reconcile_batch(cluster, view).await;
         if self.queue.next_due().is_none_or(|due| due > self.policies_changed) {
             self.write_statuses(cluster, view).await;
+        } else if self.guards_due <= Instant::now() {
+            // A status must wait for the reports, but enforcing a policy need not.
+            self.keep_guards(cluster, view).await;
         }
         self.next_release()
+    }
+
+    async fn keep_guards(&mut self, cluster: &Cluster, view: &View) {
+        if let Some(loaded) = self.guards.keep(cluster, &view.index).await {
+            self.guards_loaded = loaded;
+        }
+        self.guards_due = Instant::now() + STATUS_INTERVAL;
     }
 
     fn next_release(&self) -> Option<Instant> {
@@ -218,8 +230,8 @@ impl Term {
         let trouble = (view.staleness().map(|why| ("ViewStale", why)))
             .or(lasting.map(|trouble| ("WritesFailing", trouble.failure.with_cure())));
         let is_current = view.is_current();
-        if is_current && let Some(loaded) = self.guards.keep(cluster, &view.index).await {
-            self.guards_loaded = loaded;
+        if is_current {
+            self.keep_guards(cluster, view).await;
         }
         if Instant::now() < self.guards_loaded {
             return;

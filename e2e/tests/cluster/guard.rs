@@ -174,6 +174,40 @@ fn it_stops_what_adds_access_and_nothing_else() {
 }
 
 #[test]
+fn among_a_thousand_roles_it_comes_before_their_reports_and_within_the_cost_limit() {
+    let cluster = Cluster::with_chart(ENABLED);
+    let guarded =
+        |index| labelled(proxy_role(&format!("r-{index}")), "team", &format!("t-{index}"));
+    let aggregates = (0..50).map(|index| aggregate(&format!("all-{index}")));
+    cluster.apply((0..1000).map(guarded).chain(aggregates).collect::<Value>());
+    cluster.apply(policy("deny", json!({"admission": "Deny"})));
+    let _operator = cluster.operator();
+
+    let selecting = |teams: Vec<String>| {
+        let selectors = teams.iter().map(|team| json!({"matchLabels": {"team": team}}));
+        with(aggregate("new"), "aggregationRule.clusterRoleSelectors", selectors.collect())
+    };
+    let strangers = || (0..10).map(|index| format!("stranger-{index}"));
+    for offence in [
+        binding("new", "r-999", &[user("u")]),
+        labelled(proxy_role("new"), "feeds", "all-49"),
+        selecting(strangers().chain(["t-999".into()]).collect()),
+    ] {
+        assert_contains(await_denial(&cluster, &offence), "which policy does not allow");
+    }
+    for harmless in [
+        binding("new", "view", &[user("u")]),
+        labelled(role("new", &[rule("nodes/metrics", "get")]), "feeds", "all-49"),
+        selecting(strangers().collect()),
+    ] {
+        rehearse(&cluster, &harmless).ok();
+    }
+    let writes = cluster.operator_writes();
+    let place = writes.iter().position(|it| it.contains("/validatingadmissionpolicies"));
+    assert!(place.unwrap() < 100, "{place:?}");
+}
+
+#[test]
 fn it_holds_without_the_operator_and_goes_with_the_chart() {
     let everything = format!("{ENABLED},narrowing.enabled=true");
     let cluster = Cluster::with_chart("");

@@ -204,7 +204,11 @@ impl Bench {
         );
         let guard = cluster.get("validatingadmissionpolicy kubelet-access-warn");
         let admission = condition(&cluster.get("kap all")["status"], "Admission");
-        println!("the guard: {} bytes, {}", guard["spec"].to_string().len(), admission["reason"]);
+        let (size, start) = (guard["spec"].to_string().len(), Instant::now());
+        let copy = with(guard, "metadata", json!({"name": "copy"}));
+        cluster.kubectl_with("create --dry-run=server --validate=false -f -", copy).ok();
+        let time = start.elapsed();
+        println!("the guard: {size} bytes, {}, {time:.1?} to write", admission["reason"]);
         self.single_changes(operator, "guarded").await;
         let swapped = (0..self.holders).map(|index| {
             let resource = ["nodes/metrics", "nodes/proxy"][index % 2];
