@@ -85,7 +85,7 @@ userRoles:
   # The ClusterRoles kubelet-access-viewer and kubelet-access-editor, bound to nobody.
   enabled: true
 
-# The request covers the largest cluster in docs/performance.md, where the audit feed takes 70m more
+# The request covers the largest cluster in docs/performance.md, where the audit feed takes 100m more
 # CPU. The limit leaves room for very large roles and audit batches.
 resources:
   requests: {cpu: 10m, memory: 64Mi}
