@@ -28,7 +28,10 @@ const RECHECK: Duration = Duration::from_secs(5);
 const LOADING: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub(crate) struct Guards(BTreeMap<Guard, State>);
+pub(crate) struct Guards {
+    states: BTreeMap<Guard, State>,
+    last_created: Option<Instant>,
+}
 
 struct State {
     binding: Option<ValidatingAdmissionPolicyBinding>,
@@ -40,7 +43,7 @@ struct State {
 
 impl Guards {
     pub(crate) fn note_change(&mut self) {
-        self.0.values_mut().for_each(|state| state.is_current = false);
+        self.states.values_mut().for_each(|state| state.is_current = false);
     }
 
     /// Whether what a policy asks of the guards is in force, if it asks anything.
@@ -66,7 +69,7 @@ impl Guards {
 
     /// Why a guard is not in force, as a reason and a message.
     fn obstacle(&self, guard: Guard) -> Option<(&'static str, String)> {
-        let state = self.0.get(&guard)?;
+        let state = self.states.get(&guard)?;
         let name = guard.name();
         let action = if guard == Guard::Warn { "Warn" } else { "Deny" };
         let binds = state.binding.as_ref().and_then(|it| it.spec.as_ref()).is_some_and(|spec| {
@@ -88,12 +91,15 @@ impl Guards {
         }
     }
 
-    /// Returns when a guard that it has just created will be in force.
-    pub(crate) async fn keep(&mut self, cluster: &Cluster, index: &Index) -> Option<Instant> {
-        let mut loaded = None;
+    /// Whether a guard is so new that the API server may not enforce it yet.
+    pub(crate) fn are_loading(&self) -> bool {
+        self.last_created.is_some_and(|created| created.elapsed() < LOADING)
+    }
+
+    pub(crate) async fn keep(&mut self, cluster: &Cluster, index: &Index) {
         for guard in Guard::VARIANTS.iter().copied() {
             let is_asked = index.asks_for(guard);
-            let state = self.0.remove(&guard);
+            let state = self.states.remove(&guard);
             let is_settled = |it: &State| !is_asked && it.policy.is_none() && it.failure.is_none();
             let mut state = match state.filter(|it| is_settled(it) || it.read.elapsed() < RECHECK) {
                 Some(state) => state,
@@ -106,12 +112,11 @@ impl Guards {
                     state.write(cluster, guard, Some(index).filter(|_| is_asked)).await.err();
                 state.failure.iter().for_each(|failure| tracing::error!("{}", failure.with_cure()));
                 if is_new && state.policy.is_some() {
-                    loaded = Some(Instant::now() + LOADING);
+                    self.last_created = Some(Instant::now());
                 }
             }
-            self.0.insert(guard, state);
+            self.states.insert(guard, state);
         }
-        loaded
     }
 }
 

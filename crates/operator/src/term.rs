@@ -45,8 +45,6 @@ pub(crate) struct Term {
     policies_changed: Instant,
     statuses_due: Instant,
     guards_due: Instant,
-    /// No status may call a guard in force before the API server has loaded it.
-    guards_loaded: Instant,
     status_failures: u32,
 }
 
@@ -77,7 +75,6 @@ impl Term {
             policies_changed: now,
             statuses_due: now,
             guards_due: now,
-            guards_loaded: now,
             status_failures: 0,
         }
     }
@@ -133,9 +130,7 @@ impl Term {
     }
 
     async fn keep_guards(&mut self, cluster: &Cluster, view: &View) {
-        if let Some(loaded) = self.guards.keep(cluster, &view.index).await {
-            self.guards_loaded = loaded;
-        }
+        self.guards.keep(cluster, &view.index).await;
         self.guards_due = Instant::now() + STATUS_INTERVAL;
     }
 
@@ -233,7 +228,8 @@ impl Term {
         if is_current {
             self.keep_guards(cluster, view).await;
         }
-        if Instant::now() < self.guards_loaded {
+        // No status may call a guard in force before it is.
+        if self.guards.are_loading() {
             return;
         }
         let mut has_failed = false;
