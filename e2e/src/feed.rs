@@ -42,14 +42,19 @@ pub fn direct_call(user: &str, node: &str, subresource: &str, allowed: bool) -> 
 }
 
 impl Cluster {
+    /// One file of the Secret that the chart made for the receiver.
+    pub fn audit_secret(&self, key: &str) -> String {
+        let mut kubectl = self.command("kubectl");
+        kubectl.args(["get", "secret/kubelet-access-audit", "-n", "kubelet-access"]);
+        kubectl.arg(format!("--template={{{{index .data {key:?} | base64decode}}}}"));
+        run(&mut kubectl, "").ok()
+    }
+
     /// The operator's flags for receiving at `address`, with the files of the chart's Secret.
     pub fn receiver_flags(&self, address: &str) -> String {
         fs::create_dir_all(self.path("audit")).expect("the folder is ours");
         for key in ["ca.crt", "tls.crt", "tls.key", "token"] {
-            let mut kubectl = self.command("kubectl");
-            kubectl.args(["get", "secret/kubelet-access-audit", "-n", "kubelet-access"]);
-            kubectl.arg(format!("--template={{{{index .data {key:?} | base64decode}}}}"));
-            self.write(&format!("audit/{key}"), run(&mut kubectl, "").ok());
+            self.write(&format!("audit/{key}"), self.audit_secret(key));
         }
         format!("--audit-listen={address} --audit-credentials={}", self.path("audit").display())
     }

@@ -62,15 +62,12 @@ fn the_chart_runs_the_operator_in_a_restricted_pod() {
     cluster.await_verdict("scraper", "Violation");
 
     // The credentials that the chart makes for the audit receiver work, and outlast an upgrade.
-    let secret = |key: &str| {
-        let template = format!("go-template={{{{index .data {key:?} | base64decode}}}}");
-        let args =
-            ["get", "secret", "kubelet-access-audit", "-n", "kubelet-access", "-o", &template];
-        run(cluster.command("kubectl").args(args), "").ok()
-    };
-    let (ca, token) = (cluster.write("audit-ca.crt", secret("ca.crt")), secret("token"));
+    let (ca, token) = (
+        cluster.write("audit-ca.crt", cluster.audit_secret("ca.crt")),
+        cluster.audit_secret("token"),
+    );
     cluster.install(&values);
-    assert_eq!(secret("token"), token);
+    assert_eq!(cluster.audit_secret("token"), token);
     let pods = until(|| cluster.list("pods -n kubelet-access"), |pods| pods.len() == 1);
     let route = format!("10.96.0.44:8443:{}:8443", pods[0]["status"]["podIP"].as_str().unwrap());
     let mut curl = cluster.command("curl");
