@@ -51,6 +51,9 @@ pub struct Coverage {
     /// What was last seen before this time has been dropped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forgotten_before: Option<Time>,
+    /// When events of a live feed were last lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_loss: Option<Time>,
     /// Some of the input could not be read.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
@@ -91,6 +94,7 @@ impl Coverage {
                 "kube-audit-admin leaves out GET requests through the API server"
             }
             _ if self.partial => "some of the log could not be read",
+            _ if self.last_loss.is_some_and(|loss| Some(loss) > since) => "some events were lost",
             _ if since < self.forgotten_before => "evidence of that age has been dropped",
             _ => return None,
         })
@@ -103,6 +107,7 @@ impl Coverage {
         widen(&mut self.untrusted_reviews, other.untrusted_reviews);
         widen(&mut self.without_reads, other.without_reads);
         self.forgotten_before = self.forgotten_before.max(other.forgotten_before);
+        self.last_loss = self.last_loss.max(other.last_loss);
         self.partial |= other.partial;
     }
 }

@@ -90,6 +90,8 @@ struct Status {
 struct Annotations {
     #[serde(rename = "authorization.k8s.io/decision")]
     decision: Option<String>,
+    #[serde(rename = "audit.k8s.io/truncated")]
+    truncated: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -122,9 +124,15 @@ impl Record<'_> {
         self.items.is_some() && self.audit_id.is_none()
     }
 
+    /// Whether the API server has left out the request and the response, for their size.
+    pub(crate) fn is_truncated(&self) -> bool {
+        object::<Annotations>(self.annotations).is_some_and(|it| it.truncated.is_some())
+    }
+
     /// `None` if this is no audit event, or lacks what an audit event must have.
     pub(crate) fn event(&self) -> Option<Event> {
-        let (time, meaning) = self.bare().or_else(|| self.carried())?;
+        let (time, mut meaning) = self.bare().or_else(|| self.carried())?;
+        meaning.shorten();
         let omits_reads = plain(self.category) == Some("kube-audit-admin")
             || plain(self.table) == Some("AKSAuditAdmin");
         Some(Event { time, meaning, omits_reads })

@@ -1,11 +1,13 @@
 //! What an audit event says about the kubelet, whichever dialect it came in.
 
-use std::collections::BTreeMap;
-
 use kubelet_access_api::Subject;
 use serde::Deserialize;
 
-use crate::{Call, Route, Time, path::Destination};
+use crate::{
+    Call, Route, Time,
+    bounded::{Names, shorten},
+    path::Destination,
+};
 
 pub(crate) const NODE_PREFIX: &str = "system:node:";
 pub(crate) const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
@@ -32,6 +34,21 @@ pub(crate) enum Meaning {
     Unrelated,
 }
 
+impl Meaning {
+    /// Callers choose most of these, at any length, and calls wait in queues.
+    pub(crate) fn shorten(&mut self) {
+        match self {
+            Self::Call(call) => {
+                let Call { audit_id, subject, impersonator, node, verb, .. } = &mut **call;
+                let impersonator = impersonator.iter_mut().map(|it| &mut it.name);
+                impersonator.chain([audit_id, &mut subject.name, node, verb]).for_each(shorten);
+            }
+            Self::CoarseReview { audit_id, node } => [audit_id, node].into_iter().for_each(shorten),
+            Self::UntrustedReview | Self::Unrelated => {}
+        }
+    }
+}
+
 impl Event {
     /// When the API server received the request.
     pub fn time(&self) -> Time {
@@ -44,13 +61,20 @@ pub(crate) struct User {
     #[serde(default, alias = "user")]
     pub username: String,
     #[serde(alias = "group")]
-    pub groups: Option<Vec<String>>,
-    pub extra: Option<BTreeMap<String, Option<Vec<String>>>>,
+    pub groups: Option<Names>,
+    pub extra: Option<Extra>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Extra {
+    /// [`POD_NAME`].
+    #[serde(rename = "authentication.kubernetes.io/pod-name")]
+    pod: Option<Names>,
 }
 
 impl User {
     fn pod(&self) -> Option<String> {
-        self.extra.as_ref()?.get(POD_NAME)?.as_ref()?.first().cloned()
+        self.extra.as_ref()?.pod.as_ref()?.0.first().cloned()
     }
 }
 
@@ -61,12 +85,16 @@ pub(crate) struct Review {
     status: Option<Answer>,
 }
 
+/// It repeats the fields of [`User`], since `flatten` would first copy all of them, unbounded.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Question {
     resource_attributes: Option<Attributes>,
-    #[serde(flatten)]
-    user: User,
+    #[serde(default, alias = "username")]
+    user: String,
+    #[serde(alias = "group")]
+    groups: Option<Names>,
+    extra: Option<Extra>,
 }
 
 #[derive(Default, Deserialize)]
@@ -106,7 +134,7 @@ impl Request {
             time: self.time,
             audit_id: self.audit_id,
             subject: Subject::of_username(&user.username),
-            groups: user.groups.unwrap_or_default(),
+            groups: user.groups.unwrap_or_default().0,
             impersonator,
             pod,
             node,
@@ -127,14 +155,15 @@ impl Request {
         let sender =
             self.user.username.strip_prefix(NODE_PREFIX).filter(|_| self.impersonated.is_none());
         let (echo, answer) = answered.map_or((None, None), |it| (it.spec, it.status));
-        let question = asked.and_then(|it| it.spec).or(echo).filter(|it| has_name(&it.user));
-        let (Some(Question { resource_attributes, user }), Some(answer)) = (question, answer)
-        else {
+        let question = asked.and_then(|it| it.spec).or(echo).filter(|it| !it.user.is_empty());
+        let (Some(question), Some(answer)) = (question, answer) else {
             return sender.map_or(Meaning::Unrelated, |node| Meaning::CoarseReview {
                 audit_id: self.audit_id,
                 node: node.into(),
             });
         };
+        let Question { resource_attributes, user: username, groups, extra } = question;
+        let user = User { username, groups, extra };
         let Attributes { namespace, group, resource, subresource, name, verb } =
             resource_attributes.unwrap_or_default();
         let ("", "", "nodes", Ok(subresource)) =
@@ -150,7 +179,7 @@ impl Request {
             audit_id: self.audit_id,
             subject: Subject::of_username(&user.username),
             pod: user.pod(),
-            groups: user.groups.unwrap_or_default(),
+            groups: user.groups.unwrap_or_default().0,
             node: name,
             route: Route::Direct,
             verb,

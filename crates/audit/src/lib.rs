@@ -1,8 +1,10 @@
 //! Learns from Kubernetes audit events who calls the kubelet, and for what.
 //!
-//! Take [`Event`]s from a [`Reader`] or from [`parse_event_list`], and show them to an [`Observer`].
+//! Take [`Event`]s from a [`Reader`] or a [`Batch`], and show them to an [`Observer`].
 //! It returns each new [`Call`] and keeps a [`Usage`], which says what a subject [`Needs`].
 
+mod batch;
+mod bounded;
 mod call;
 mod coverage;
 mod dialects;
@@ -16,6 +18,7 @@ mod reduce;
 mod skim;
 mod usage;
 
+pub use batch::{Batch, Item, MAX_EVENT_BYTES};
 pub use call::{Call, Endpoint, Route, Target};
 pub use coverage::{Coverage, Detail, Span};
 pub use event::Event;

@@ -11,8 +11,10 @@ use crate::{Call, Endpoint, Event, Route, Span, Usage, coverage::widen, event::M
 
 /// The usual common names of `--kubelet-client-certificate`. Its group would not do as a mark:
 /// administrators are in `system:masters` too.
-const API_SERVER_USERS: [&str; 4] = [
+const API_SERVER_USERS: [&str; 5] = [
     "kube-apiserver-kubelet-client",
+    // Talos and k0s.
+    "apiserver-kubelet-client",
     "kube-apiserver",
     "system:kube-apiserver",
     "system:apiserver",

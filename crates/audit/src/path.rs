@@ -19,7 +19,7 @@ impl Destination {
     /// Takes the API server's path, decoded and without its query.
     pub(crate) fn of(api_path: &str) -> Option<Self> {
         let (name, rest) = api_path.split_once("/nodes/")?.1.split_once("/proxy")?;
-        let (node, port) = match name.split(':').collect::<Vec<_>>()[..] {
+        let (node, port) = match name.splitn(4, ':').collect::<Vec<_>>()[..] {
             [node, port] | [_, node, port] => (node, port.parse().ok()),
             _ => (name, None),
         };
@@ -39,19 +39,19 @@ impl Destination {
 
 /// The API server resolves dot segments only after it has logged the request.
 fn clean(path: &str) -> String {
-    let mut segments = Vec::new();
+    let mut resolved = String::new();
     for segment in path.split('/') {
         match segment {
             "" | "." => {}
-            ".." => _ = segments.pop(),
-            _ => segments.push(segment),
+            ".." => resolved.truncate(resolved.rfind('/').unwrap_or(0)),
+            _ => resolved.extend(["/", segment]),
         }
     }
-    let path = format!("/{}", segments.join("/"));
+    let path = if resolved.is_empty() { "/" } else { &resolved };
     // A client that escaped its `?` by mistake has put its arguments in the path.
     let end = path.find('?').unwrap_or(path.len());
     if end == path.len() && end <= MAX_PATH_BYTES {
-        return path;
+        return path.into();
     }
     format!("{}…", &path[..path.floor_char_boundary(end.min(MAX_PATH_BYTES - '…'.len_utf8()))])
 }

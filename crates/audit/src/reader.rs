@@ -89,9 +89,14 @@ pub enum InvalidEventList {
     Malformed { line: usize, column: usize },
     #[error("the body is not an EventList of audit.k8s.io/v1")]
     OtherKind,
+    #[error("the body is not a whole EventList in JSON")]
+    Broken,
+    #[error("the body has over 1 MiB outside its items")]
+    TooLarge,
 }
 
-/// Reads what an API server's audit webhook posts. The caller bounds the size of `body`.
+/// Reads what an API server's audit webhook posts, all at once. The caller bounds the size of `body`,
+/// or uses a [`Batch`](crate::Batch).
 pub fn parse_event_list(body: &[u8]) -> Result<EventList, InvalidEventList> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]

@@ -91,6 +91,11 @@ impl Usage {
         self.coverage.partial = true;
     }
 
+    /// Records that events were lost at `time`, so that the silence until then proves nothing.
+    pub fn mark_lost(&mut self, time: Time) {
+        self.coverage.last_loss = self.coverage.last_loss.max(Some(time));
+    }
+
     /// Makes room, by dropping the subjects last seen before `time`. A merge may bring them back, so
     /// call this after it.
     pub fn forget_before(&mut self, time: Time) {

@@ -16,6 +16,12 @@ use kubelet_access_engine::{
 
 use crate::outcome;
 
+pub(crate) enum Entry {
+    Event(Event),
+    /// Records were skipped here, or the rest of a file could not be read.
+    Gap,
+}
+
 pub(crate) struct Summary {
     pub events: usize,
     pub skipped: usize,
@@ -26,8 +32,10 @@ pub(crate) struct Summary {
 /// What the logs show, with a warning for whatever they cannot.
 pub(crate) fn evidence(paths: &[PathBuf], api_server_users: &[String]) -> (Evidence, Summary) {
     let (mut observer, mut evidence) = (Observer::new(api_server_users), Evidence::default());
-    let mut summary = read(paths, |event| {
-        evidence.observe(&mut observer, event);
+    let mut summary = read(paths, |entry| {
+        if let Entry::Event(event) = entry {
+            evidence.observe(&mut observer, event);
+        }
         ControlFlow::Continue(())
     });
     let usage = &mut evidence.usage;
@@ -57,20 +65,27 @@ pub(crate) fn evidence(paths: &[PathBuf], api_server_users: &[String]) -> (Evide
 }
 
 /// Streams the events of files, and of standard input for `-`, until `each` breaks.
-pub(crate) fn read(paths: &[PathBuf], mut each: impl FnMut(Event) -> ControlFlow<()>) -> Summary {
+pub(crate) fn read(paths: &[PathBuf], mut each: impl FnMut(Entry) -> ControlFlow<()>) -> Summary {
     let mut summary = Summary { events: 0, skipped: 0, is_whole: true };
     for path in paths {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
         let events_before = summary.events;
         let result = open(path, &name).and_then(|mut reader| {
-            for event in &mut reader {
-                let flow = each(event?);
+            let mut skipped = Skipped::default();
+            loop {
+                let event = reader.next();
+                let has_gap = *reader.skipped() != skipped || matches!(event, Some(Err(_)));
+                skipped.clone_from(reader.skipped());
+                if has_gap && each(Entry::Gap).is_break() {
+                    return Ok(None);
+                }
+                let Some(event) = event else { return Ok(Some(skipped)) };
+                let flow = each(Entry::Event(event?));
                 summary.events += 1;
                 if flow.is_break() {
                     return Ok(None);
                 }
             }
-            Ok(Some(reader.skipped().clone()))
         });
         let failure = match result {
             Ok(None) => break,

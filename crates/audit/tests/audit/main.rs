@@ -1,6 +1,7 @@
 //! Audit events in, kubelet usage out.
 #![cfg(test)]
 
+mod batches;
 mod calls;
 mod formats;
 mod merging;

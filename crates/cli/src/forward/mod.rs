@@ -13,7 +13,7 @@ use tokio::{
 
 use self::receiver::Receiver;
 use crate::{
-    audit_log,
+    audit_log::{self, Entry},
     connect::block_on,
     outcome::{self, Error, Outcome},
 };
@@ -23,6 +23,8 @@ const BATCH_BYTES: usize = 512 << 10;
 const PULSE: TimeDelta = TimeDelta::seconds(5);
 const FLUSH_AFTER: Duration = Duration::from_secs(2);
 const QUEUED_EVENTS: usize = 64;
+/// An item that is no event, which the receiver records as a loss.
+const GAP: &str = r#"{"lost":true}"#;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,7 +46,7 @@ pub(crate) fn main(Args { files, receiver }: Args) -> Result<Outcome, Error> {
         while let Some(batch) = next_batch(&mut events).await {
             let failure = |cause| format!("stopped after {}: {cause}", count(sent, "event"));
             receiver.post(&batch).await.map_err(failure)?;
-            sent += batch.len();
+            sent += batch.iter().filter(|item| *item != GAP).count();
         }
         let summary = reader.join().map_err(|_| "cannot read the input")?;
         outcome::note(format_args!("forwarded {sent} of {}", count(summary.events, "event")));
@@ -54,21 +56,23 @@ pub(crate) fn main(Args { files, receiver }: Args) -> Result<Outcome, Error> {
 
 fn read(files: &[PathBuf], sender: &mpsc::Sender<String>) -> audit_log::Summary {
     let (mut oversized, mut last_sent) = (0, None::<DateTime<Utc>>);
-    let mut summary = audit_log::read(files, |event| {
+    let send = |json: String| {
+        sender.blocking_send(json).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    };
+    let mut summary = audit_log::read(files, |entry| {
+        let Entry::Event(event) = entry else { return send(GAP.into()) };
         // The operator counts only time in which it can see that the log was being written.
         let is_overdue = last_sent.is_none_or(|last| (event.time() - last).abs() >= PULSE);
         let reduced = event.reduced().or_else(|| is_overdue.then(|| event.pulse()));
         last_sent = reduced.as_ref().map(|_| event.time()).or(last_sent);
         match reduced.map(|json| json.to_string()) {
-            Some(json) if json.len() > BATCH_BYTES => oversized += 1,
-            Some(json) => {
-                return sender
-                    .blocking_send(json)
-                    .map_or(ControlFlow::Break(()), ControlFlow::Continue);
+            Some(json) if json.len() > BATCH_BYTES => {
+                oversized += 1;
+                send(GAP.into())
             }
-            None => {}
+            Some(json) => send(json),
+            None => ControlFlow::Continue(()),
         }
-        ControlFlow::Continue(())
     });
     if oversized > 0 {
         let (events, limit) = (count(oversized, "event"), BATCH_BYTES >> 10);

@@ -96,6 +96,15 @@ fn only_the_evidence_is_sent() {
 }
 
 #[test]
+fn the_receiver_is_told_of_records_that_could_not_be_read() {
+    let mock = Mock::start(&[]);
+    let ran = run(&mock.command, format!("{LOG}{{\"auditID\": \"torn\n{LOG}"));
+    assert_contains(&ran.stderr, "skipped 1 torn");
+    let lists = mock.bodies().into_iter().map(|body| parse_event_list(body.as_bytes()).unwrap());
+    assert_eq!(lists.map(|list| list.unreadable).sum::<usize>(), 1);
+}
+
+#[test]
 fn a_long_log_goes_in_small_batches() {
     let mock = Mock::start(&[]);
     assert_eq!(run(&mock.command, LOG.repeat(600)).code, 0);
