@@ -38,7 +38,8 @@ audit:
   # A Secret with tls.crt, tls.key and token. Without one the chart makes its own, which only Helm
   # itself keeps from one rendering to the next: with Argo CD, set this.
   existingSecret: ""
-  # The names under which the API server calls kubelets, if not one of the usual ones.
+  # The names under which the API server calls kubelets, if not one of the usual ones. No role that
+  # one of them holds is narrowed, also with the feed off.
   apiServerUsers: []
 
 log:

@@ -489,6 +489,58 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: kubeletaccessreceipts.kubeletaccess.io
+spec:
+  group: kubeletaccess.io
+  names:
+    kind: KubeletAccessReceipt
+    plural: kubeletaccessreceipts
+    singular: kubeletaccessreceipt
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.role
+      name: Role
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The operator's proof that it wrote the narrowing record on a
+          ClusterRole, whose UID is its name. Let nobody else write one.
+        properties:
+          spec:
+            description: Which narrowing records on one ClusterRole the operator wrote.
+            properties:
+              digests:
+                default: []
+                description: SHA-256 digests of the record that is on the role, and
+                  of any that is about to be written.
+                items:
+                  type: string
+                type: array
+              role:
+                default: ""
+                description: The name of the ClusterRole.
+                type: string
+              roleVersion:
+                default: ""
+                description: The role's resourceVersion just before the operator's
+                  latest write to it.
+                type: string
+            type: object
+        required:
+        - spec
+        title: KubeletAccessReceipt
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: kubeletaccessreports.kubeletaccess.io
 spec:
   group: kubeletaccess.io
@@ -784,6 +836,38 @@ spec:
                     default: ""
                     description: What that means here.
                     type: string
+                  newHolderCount:
+                    description: How many of those there are.
+                    format: int64
+                    type: integer
+                  newHolders:
+                    description: 'In probation: the subjects that an undo would give
+                      nodes/proxy although they did not lose it. While there is one,
+                      the operator undoes nothing. A stored report lists at most 10.'
+                    items:
+                      description: A user, a group or a ServiceAccount.
+                      properties:
+                        kind:
+                          description: User, Group or ServiceAccount.
+                          enum:
+                          - Group
+                          - User
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: The exact name.
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: The namespace of a ServiceAccount.
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
                   nextStepAt:
                     description: When the next step is due.
                     format: date-time
@@ -811,6 +895,14 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  undoWithheld:
+                    description: A holder failed during probation, and the operator
+                      did not undo the narrowing.
+                    type: boolean
+                  unproven:
+                    description: 'In probation: nothing shows that the operator wrote
+                      the role''s record, so it will not undo it.'
+                    type: boolean
                   unverified:
                     description: 'The change rests on allowUnverified: nothing showed
                       that the grant is enough.'
@@ -1316,6 +1408,10 @@ rules:
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccesspolicies/status, kubeletaccessreports/status]
     verbs: [update]
+  # To know which narrowing records are its own.
+  - apiGroups: [kubeletaccess.io]
+    resources: [kubeletaccessreceipts]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1327,7 +1423,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [kubeletaccess.io]
-    resources: [kubeletaccesspolicies, kubeletaccessreports]
+    resources: [kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1340,7 +1436,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [kubeletaccess.io]
-    resources: [kubeletaccesspolicies, kubeletaccessreports]
+    resources: [kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
     verbs: [get, list, watch]
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccesspolicies]

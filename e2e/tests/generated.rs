@@ -3,7 +3,7 @@
 use std::{env, fs};
 
 use kube::CustomResourceExt;
-use kubelet_access_api::{KubeletAccessPolicy, KubeletAccessReport};
+use kubelet_access_api::{KubeletAccessPolicy, KubeletAccessReceipt, KubeletAccessReport};
 use kubelet_access_e2e::*;
 use kubelet_access_engine::{cel, stock_role_names};
 use serde_json::Value;
@@ -19,7 +19,8 @@ fn check(path: &str, source: &str, content: &str) {
 
 #[test]
 fn generated_files_match_their_sources() {
-    for crd in [KubeletAccessPolicy::crd(), KubeletAccessReport::crd()] {
+    for crd in [KubeletAccessPolicy::crd(), KubeletAccessReceipt::crd(), KubeletAccessReport::crd()]
+    {
         // Descriptions are doc comments, whose line breaks `kubectl explain` would keep.
         let json = serde_json::to_string(&crd).unwrap().replace("\\n", " ");
         let yaml = serde_saphyr::to_string(&serde_json::from_str::<Value>(&json).unwrap()).unwrap();

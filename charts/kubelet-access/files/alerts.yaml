@@ -70,6 +70,48 @@ groups:
           summary: No audit events arrive, so an exec would go unseen.
           description: Check the API server's audit webhook, its token, and any NetworkPolicy.
 
+      - alert: KubeletAccessAuditEventsLost
+        expr: |
+          sum by (cause) (
+            increase(kubelet_access_audit_losses_total[15m]) > 0
+            or kubelet_access_audit_losses_total > 0
+              unless last_over_time(kubelet_access_audit_losses_total[1d] offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Audit events were lost, so an exec may have gone unseen.
+          description: The Events with reason AuditEventsLost in the namespace default say why.
+
+      - alert: KubeletAccessAuditEventsDropped
+        # What the API server never sends, only the API server can count.
+        expr: |
+          sum(increase(apiserver_audit_error_total{plugin=~"webhook|buffered|truncate"}[15m]) > 0)
+          and on () kubelet_access_audit_last_event_timestamp_seconds
+        labels: {severity: warning}
+        annotations:
+          summary: An API server has dropped audit events, so an exec may have gone unseen.
+          description: The API server's log says why.
+
+      - alert: KubeletAccessGuardImpaired
+        expr: max by (state) (kubelet_access_guards{state=~"inexact|down"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An admission guard is {{ $labels.state }}.
+          description: The conditions Admission and GuardInexact of the policies say why.
+
+      - alert: KubeletAccessUndoWithheld
+        expr: |
+          sum by (reason) (
+            increase(kubelet_access_events_total{reason=~"UndoWithheld|Record.+"}[15m]) > 0
+            or kubelet_access_events_total{reason=~"UndoWithheld|Record.+"} > 0
+              unless last_over_time(kubelet_access_events_total[1d] offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The operator will not undo a narrowing, even if a holder fails.
+          description: The Events with reason {{ $labels.reason }} in the namespace default say why.
+
       - alert: KubeletAccessViewStale
         expr: kubelet_access_view_stale == 1
         for: 5m

@@ -290,6 +290,36 @@ spec:
                     default: ""
                     description: What that means here.
                     type: string
+                  newHolderCount:
+                    description: How many of those there are.
+                    format: int64
+                    type: integer
+                  newHolders:
+                    description: "In probation: the subjects that an undo would give nodes/proxy although they did not lose it. While there is one, the operator undoes nothing. A stored report lists at most 10."
+                    items:
+                      description: A user, a group or a ServiceAccount.
+                      properties:
+                        kind:
+                          description: User, Group or ServiceAccount.
+                          enum:
+                          - Group
+                          - User
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: The exact name.
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: The namespace of a ServiceAccount.
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
                   nextStepAt:
                     description: When the next step is due.
                     format: date-time
@@ -317,6 +347,12 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  undoWithheld:
+                    description: A holder failed during probation, and the operator did not undo the narrowing.
+                    type: boolean
+                  unproven:
+                    description: "In probation: nothing shows that the operator wrote the role's record, so it will not undo it."
+                    type: boolean
                   unverified:
                     description: "The change rests on allowUnverified: nothing showed that the grant is enough."
                     type: boolean

@@ -35,12 +35,12 @@ spec:
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
             - --narrowings-per-minute={{ .Values.narrowing.rolesPerMinute }}
-            {{- if .Values.audit.enabled }}
-            - --audit-listen=:{{ .Values.audit.port }}
-            - --audit-credentials=/var/run/secrets/audit
             {{- range .Values.audit.apiServerUsers }}
             - {{ print "--api-server-user=" . | quote }}
             {{- end }}
+            {{- if .Values.audit.enabled }}
+            - --audit-listen=:{{ .Values.audit.port }}
+            - --audit-credentials=/var/run/secrets/audit
             {{- end }}
           ports:
             {{- if .Values.audit.enabled }}

@@ -37,8 +37,7 @@ spec:
         variables.rest[1] == variables.rest[0] + variables.additions &&
         variables.additions.all(a, variables.proxy[0].exists(p,
           p.names == a.names && p.verbs.exists(v, v in ['get', '*']))) &&
-        variables.proxy[0].all(p, [p.groups, p.names, p.verbs].all(texts,
-          texts.all(text, text.matches(r'^[ !#-\[\]-~]*$')))) &&
+        variables.isPlain[0] &&
         variables.added[1] == (variables.stage[0] == 'Observing' ? variables.added[0] : '') +
           variables.additions.map(r, {{ .Files.Lines "files/record-line.cel" | compact | last }}).join('')
     - name: narrows
@@ -58,6 +57,22 @@ spec:
           variables.removed[1] == variables.removed[0] && variables.added[1] == variables.added[0] &&
             (variables.stage[1] == variables.stage[0] || variables.stage == ['Probation', 'Narrowed']) ||
           variables.dropsRecord)
+    # The entries of managedFields, less the operator's own. The API server itself drops those of a
+    # removed API version, and past ten updaters merges the oldest.
+    - name: isCrowded
+      expression: >-
+        oldObject.metadata.?managedFields.orValue([]).filter(entry, entry.operation == 'Update').size() >= 10 &&
+        object.metadata.?managedFields.orValue([]).exists(entry, entry.?manager.orValue('') == 'ancient-changes')
+    - name: claims
+      expression: >-
+        variables.sides.map(o, o.metadata.?managedFields.orValue([]).filter(entry,
+          entry.?manager.orValue('') != 'kubelet-access' && entry.apiVersion == 'rbac.authorization.k8s.io/v1' &&
+          !(variables.isCrowded && entry.operation == 'Update')))
+    # Whoever changes a field takes the claim on it.
+    - name: taken
+      expression: >-
+        {'f:annotations': ['.'] + variables.recordKeys.map(key, 'f:' + key),
+         'f:rules': variables.rules[1] == variables.rules[0] ? [] : ['.']}
   validations:
     - message: the operator may not edit a stock role or an aggregate
       expression: >-
@@ -71,16 +86,20 @@ spec:
         object.metadata.?generateName == oldObject.metadata.?generateName &&
         variables.notes.all(notes, notes.all(key,
           key in variables.recordKeys || variables.notes[0][?key] == variables.notes[1][?key]))
-    # A forged claim on a field would let its manager's next apply remove that field.
+    # A forged claim on a field would let its manager's next apply remove that field, and a wiped one
+    # would keep it from doing so. So each side's claims must be found on the other.
     - message: the operator may change no claim in managedFields but its own
       expression: >-
-        object.metadata.?managedFields.orValue([]).all(entry, entry.?manager.orValue('') == 'kubelet-access' ||
-          oldObject.metadata.?managedFields.orValue([]).exists(old,
-            old.?manager == entry.?manager && old.operation == entry.operation &&
-            (!('f:rules' in entry.fieldsV1) || 'f:rules' in old.fieldsV1) &&
-            (!('f:metadata' in entry.fieldsV1) || entry.fieldsV1['f:metadata'].all(field,
-              entry.fieldsV1['f:metadata'][field].all(key,
-                old.fieldsV1[?'f:metadata'][?field][?key].hasValue())))))
+        [0, 1].all(side, variables.claims[side].all(entry,
+          [variables.claims[1 - side].filter(other, other.?manager == entry.?manager &&
+            other.operation == entry.operation && other.?subresource == entry.?subresource)].all(twins,
+          entry.?fieldsV1.orValue({}).all(top, top != 'f:metadata'
+            ? side == 0 && size(variables.taken[?top].orValue([])) > 0 || twins.exists(twin, top in twin.fieldsV1)
+            : entry.fieldsV1[top].all(field,
+              (side == 0 && field in variables.taken || twins.exists(twin, twin.fieldsV1[?top][?field].hasValue())) &&
+              entry.fieldsV1[top][field].all(key,
+                side == 0 && key in variables.taken[?field].orValue([]) ||
+                twins.exists(twin, twin.fieldsV1[?top][?field][?key].hasValue())))))))
     - message: the operator may only narrow nodes/proxy, undo that during probation, or keep the record
       expression: variables.keepsRecord || variables.narrows || variables.observes || variables.undoes
 ---
@@ -99,6 +118,10 @@ spec:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   verbs: [get, patch, escalate]
+# To prove which records are its own. A receipt is deleted with its role.
+- apiGroups: [kubeletaccess.io]
+  resources: [kubeletaccessreceipts]
+  verbs: [create, patch]
 # To read how a holder is configured.
 - apiGroups: [""]
   resources: [configmaps]

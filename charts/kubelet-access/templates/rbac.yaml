@@ -30,6 +30,10 @@
 - apiGroups: [kubeletaccess.io]
   resources: [kubeletaccesspolicies/status, kubeletaccessreports/status]
   verbs: [update]
+# To know which narrowing records are its own.
+- apiGroups: [kubeletaccess.io]
+  resources: [kubeletaccessreceipts]
+  verbs: [list]
 {{- end }}
 
 {{- define "kubelet-access.rules.lease" }}

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use crate::Subresource;
+use crate::{Subject, Subresource};
 
 /// How to end a violation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -137,6 +137,23 @@ pub struct NarrowingStatus {
     /// The operator undid or stopped the narrowing by itself.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub automatic: bool,
+    /// In probation: nothing shows that the operator wrote the role's record, so it will not undo it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unproven: bool,
+    /// A holder failed during probation, and the operator did not undo the narrowing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undo_withheld: bool,
+    /// In probation: the subjects that an undo would give nodes/proxy although they did not lose it.
+    /// While there is one, the operator undoes nothing. A stored report lists at most 10.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub new_holders: Vec<Subject>,
+    /// How many of those there are.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub new_holder_count: i64,
+}
+
+fn is_zero(count: &i64) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

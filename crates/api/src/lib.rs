@@ -1,4 +1,4 @@
-//! The two resources of `kubeletaccess.io/v1alpha1`.
+//! The resources of `kubeletaccess.io/v1alpha1`.
 //!
 //! Doc comments on their fields become the text of `kubectl explain`. Later releases add fields and
 //! variants, so build these structs with `..Default::default()` and match with a catch-all arm.
@@ -9,6 +9,7 @@ mod advice;
 mod exposure;
 mod names;
 mod policy;
+mod receipt;
 mod report;
 mod terms;
 
@@ -16,5 +17,6 @@ pub use advice::*;
 pub use exposure::*;
 pub use names::*;
 pub use policy::*;
+pub use receipt::*;
 pub use report::*;
 pub use terms::*;

@@ -30,9 +30,10 @@ impl Index {
         may_be_fallback: bool,
         now: DateTime<Utc>,
     ) -> Option<(Alarm, Option<RoleRef>)> {
-        if call.subresource != Subresource::Proxy
-            || is_api_server(&call.subject, &self.api_server_users)
-        {
+        // The API server dials kubelets itself, so on its own route the name is somebody else's.
+        let is_own_call =
+            call.route == Route::Direct && is_api_server(&call.subject, &self.api_server_users);
+        if call.subresource != Subresource::Proxy || is_own_call {
             return None;
         }
         let version = self.nodes.by_name.get(&call.node).and_then(|node| node.version);

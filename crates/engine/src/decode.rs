@@ -67,6 +67,8 @@ pub(crate) struct Metadata {
     pub namespace: String,
     #[serde(deserialize_with = "nullable")]
     pub resource_version: String,
+    /// Not a time, since a manifest may hold anything here.
+    pub creation_timestamp: serde_json::Value,
     pub deletion_timestamp: Option<serde::de::IgnoredAny>,
     #[serde(deserialize_with = "string_map")]
     pub labels: Labels,

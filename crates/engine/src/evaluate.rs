@@ -20,7 +20,7 @@ use crate::{
     holders::Standing,
     index::Index,
     names::report_name,
-    narrowing::{Plan, Step},
+    narrowing::{Plan, Progress, Step},
     object::{Key, Kind},
     policy::{self, Policy},
     rbac::Role,
@@ -47,6 +47,8 @@ pub struct Evaluation {
 pub struct Assessment {
     pub evaluation: Option<Evaluation>,
     pub step: Option<Step>,
+    /// When time alone will change it, apart from `step` coming due.
+    pub look_again: Option<DateTime<Utc>>,
     /// The ConfigMaps that its recommendation depends on, read or not.
     pub config_maps: BTreeSet<Key>,
     /// What else it depends on, sorted.
@@ -97,11 +99,12 @@ impl Index {
     pub fn assess(&self, role: &RoleRef, now: DateTime<Utc>) -> Assessment {
         let Some(case) = self.case(role, now) else { return Assessment::default() };
         let mut plan = case.plan();
-        let (narrowing, step) = case.progress(&mut plan);
+        let Progress { status: narrowing, step, look_again } = case.progress(&mut plan);
         let has_report = !case.role.rules.is_empty() || case.role.is_on_probation();
         Assessment {
             evaluation: has_report.then(|| case.evaluation(&plan, narrowing)),
             step,
+            look_again,
             topics: case.topics.take(),
             config_maps: plan.needs.into_values().flat_map(|needs| needs.config_maps).collect(),
         }

@@ -79,14 +79,23 @@ impl Evidence {
         }
     }
 
-    /// The spans in which the feed was alive and detailed, oldest first.
-    fn watched(&self) -> Vec<Span> {
+    /// The last time at which calls may have been made that the evidence does not show.
+    pub(crate) fn blind_until(&self) -> Time {
         let coverage = self.usage.coverage();
         let blind = [coverage.coarse_reviews, coverage.without_reads]
             .into_iter()
             .flatten()
             .map(|it| it.last);
-        let start = blind.chain(coverage.forgotten_before).max().unwrap_or(Time::MIN_UTC);
+        blind
+            .chain(coverage.forgotten_before)
+            .chain(coverage.last_loss)
+            .max()
+            .unwrap_or(Time::MIN_UTC)
+    }
+
+    /// The spans in which the feed was alive and detailed, oldest first.
+    fn watched(&self) -> Vec<Span> {
+        let start = self.blind_until();
         let overlaps = self.heard.0.iter().flat_map(|heard| {
             self.reviewed.0.iter().map(move |reviewed| Span {
                 first: heard.first.max(reviewed.first).max(start),

@@ -37,11 +37,12 @@ pub use decode::Invalid;
 pub use evaluate::{Assessment, Evaluation};
 pub use evidence::Evidence;
 pub use exposure::{Topic, describe};
-pub use guard::Guard;
+pub use guard::{Guard, GuardPolicy};
 pub use index::{Changes, Index};
 pub use names::{digest, is_subdomain, report_name};
 pub use narrowing::{
-    MANAGER, MOST_ROUNDS, ROUND_MEMORY, Restoration, Step, StepKind, release_rules, restore,
+    Gains, MANAGER, MOST_ROUNDS, OutdatedReceipt, ROUND_MEMORY, Restoration, Step, StepKind,
+    release_rules, release_rules_in, restore,
 };
 pub use node::minor_version;
 pub use object::{Key, Kind, Object};

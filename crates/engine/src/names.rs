@@ -7,14 +7,23 @@ use sha2::{Digest, Sha256};
 const SLUG_LENGTH: usize = 46;
 const DIGEST_LENGTH: usize = 16;
 
-/// 64 bits that identify `parts`: enough that nobody can pick a name to collide with a given one.
-pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> u64 {
+fn sha256<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> [u8; 32] {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.as_ref().len() as u64).to_be_bytes());
         hasher.update(part);
     }
-    hasher.finalize().iter().take(8).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
+    hasher.finalize().into()
+}
+
+/// 64 bits that identify `parts`: enough that nobody can pick a name to collide with a given one.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> u64 {
+    sha256(parts).iter().take(8).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
+}
+
+/// All 256 bits, in hexadecimal, for where access depends on them.
+pub(crate) fn strong_digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    sha256(parts).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The name of a role's report: a ClusterRole's own where that is legal, else a slug and a digest.

@@ -288,17 +288,26 @@ struct Termination {
 /// How a pod that has started is doing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Health {
+    /// By the API server's clock. The other times are by the node's.
+    pub created: Option<DateTime<Utc>>,
     pub started: DateTime<Utc>,
     pub unready_since: Option<DateTime<Utc>>,
     pub last_crash: Option<DateTime<Utc>>,
 }
 
+impl Health {
+    pub(crate) fn shows_trouble(&self) -> bool {
+        self.unready_since.is_some() || self.last_crash.is_some()
+    }
+}
+
 impl Status {
-    pub(crate) fn health(&self) -> Option<Health> {
+    pub(crate) fn health(&self, created: Option<DateTime<Utc>>) -> Option<Health> {
         let ready = self.conditions.iter().find(|condition| condition.r#type == "Ready")?;
         let states = self.container_statuses.iter().flat_map(|it| [&it.state, &it.last_state]);
         let crashes = states.filter_map(|it| it.terminated.as_ref()).filter(|it| it.exit_code != 0);
         Some(Health {
+            created,
             started: self.start_time.unwrap_or_default(),
             unready_since: (ready.status != "True")
                 .then(|| ready.last_transition_time.unwrap_or_default()),

@@ -177,6 +177,16 @@ impl Rule {
             == (&other.api_groups, &other.resource_names, &other.verbs)
     }
 
+    /// Whether it reaches every group, verb and name that `other` does.
+    pub(crate) fn covers_scope_of(&self, other: &Self) -> bool {
+        let has_group = |group| self.api_groups.iter().any(|it| it == "*" || it == group);
+        let has_names = !other.resource_names.is_empty()
+            && other.resource_names.iter().all(|name| self.resource_names.contains(name));
+        other.api_groups.iter().all(has_group)
+            && other.verbs.iter().all(|verb| self.has_verb(verb))
+            && (self.resource_names.is_empty() || has_names)
+    }
+
     /// Why resources that look like kubelet access grant none. A subresource that the role grants
     /// in another rule is not worth a remark.
     pub(crate) fn vain_reasons(&self, is_granted: impl Fn(Subresource) -> bool) -> Vec<String> {

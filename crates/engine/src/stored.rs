@@ -52,6 +52,12 @@ pub fn cap_for_storage(status: &mut KubeletAccessReportStatus) {
             }
         }
     }
+    if let Some(narrowing) = &mut status.narrowing {
+        narrowing.new_holders.truncate(DETAILS);
+        for subject in &mut narrowing.new_holders {
+            subject.namespace.iter_mut().chain([&mut subject.name]).for_each(shorten);
+        }
+    }
     for access in &mut status.access {
         access.resource_names.truncate(DETAILS);
         access.resource_names.iter_mut().chain(&mut access.source_role).for_each(shorten);

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use chrono::{DateTime, Utc};
 use kubelet_access_api::WorkloadRef;
 
 use crate::{
@@ -39,6 +40,7 @@ impl Workload {
         let has_failed = status.phase == "Failed";
         let is_over = status.phase == "Succeeded" || has_failed && status.reason.is_some();
         let is_old_revision = kind == Kind::ReplicaSet && spec.replicas == Some(0.into());
+        let created = metadata.creation_timestamp.as_str().and_then(|time| time.parse().ok());
         let parent = parent(kind, metadata);
         // A static pod's mirror is owned by its Node, and has no token.
         let is_mirror = parent.as_ref().is_some_and(|(kind, _)| kind == "Node");
@@ -50,7 +52,7 @@ impl Workload {
             service_account: spec.account().into(),
             programs: spec.programs().into(),
             tokens: spec.tokens(),
-            health: status.health().filter(|_| kind == Kind::Pod && !is_leaving),
+            health: status.health(created).filter(|_| kind == Kind::Pod && !is_leaving),
             has_failed,
             parent,
         }))
@@ -78,6 +80,10 @@ pub(crate) struct Workloads {
     by_key: BTreeMap<Arc<Key>, Box<Workload>>,
     /// Namespace, then ServiceAccount.
     by_account: BTreeMap<String, BTreeMap<String, BTreeSet<Arc<Key>>>>,
+    /// For each pod that is unready or has crashed, when it was first seen as it is now.
+    noticed: BTreeMap<Arc<Key>, DateTime<Utc>>,
+    /// Such pods that have come since [`Workloads::note_time`].
+    unnoticed: BTreeSet<Arc<Key>>,
 }
 
 impl Workloads {
@@ -89,8 +95,19 @@ impl Workloads {
         self.by_key.keys().map(Arc::as_ref)
     }
 
+    pub(crate) fn note_time(&mut self, now: DateTime<Utc>) {
+        self.noticed.extend(std::mem::take(&mut self.unnoticed).into_iter().map(|key| (key, now)));
+    }
+
+    pub(crate) fn noticed(&self, pod: &Key) -> Option<DateTime<Utc>> {
+        self.noticed.get(pod).copied()
+    }
+
     pub(crate) fn insert(&mut self, key: Key, mut workload: Workload) {
         let key = Arc::new(key);
+        if workload.health.as_ref().is_some_and(Health::shows_trouble) {
+            self.unnoticed.insert(key.clone());
+        }
         let accounts = self.by_account.entry(key.namespace.clone()).or_default();
         let siblings = accounts.entry(workload.service_account.clone()).or_default();
         // The pods of one controller sort next to each other, and run the same programs.
@@ -105,6 +122,8 @@ impl Workloads {
 
     pub(crate) fn remove(&mut self, key: &Key) -> Option<Workload> {
         let workload = self.by_key.remove(key)?;
+        self.noticed.remove(key);
+        self.unnoticed.remove(key);
         let accounts = self.by_account.get_mut(&key.namespace)?;
         let keys = accounts.get_mut(&workload.service_account)?;
         keys.remove(key);

@@ -35,9 +35,18 @@ impl Cluster {
         resource: &'static str,
         request: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, Failure> {
+        self.write_within(REQUEST_TIMEOUT, resource, request).await
+    }
+
+    pub(crate) async fn write_within<T>(
+        &self,
+        limit: Duration,
+        resource: &'static str,
+        request: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, Failure> {
         let action = format!("write {resource}");
         self.check_lead(&action)?;
-        let result = attempt(&action, request).await;
+        let result = attempt_within(limit, &action, request).await;
         self.metrics.count_write(resource, result.is_ok());
         result
     }
@@ -87,11 +96,16 @@ pub(crate) struct Failure {
     action: String,
     cause: String,
     code: Option<u16>,
+    is_undecodable: bool,
 }
 
 impl Failure {
     pub(crate) fn new(action: &str, cause: impl ToString) -> Self {
-        Self { action: action.into(), cause: cause.to_string(), code: None }
+        Self { action: action.into(), cause: cause.to_string(), code: None, is_undecodable: false }
+    }
+
+    pub(crate) fn undecodable(action: &str, cause: impl ToString) -> Self {
+        Self { is_undecodable: true, ..Self::new(action, cause) }
     }
 
     pub(crate) fn timed_out(action: &str, limit: Duration) -> Self {
@@ -110,7 +124,8 @@ impl Failure {
             }
             source = next.source();
         }
-        Self { code, ..Self::new(action, printable(&clip(&cause, 1024))) }
+        let is_undecodable = matches!(error, kube::Error::SerdeError(_));
+        Self { code, is_undecodable, ..Self::new(action, printable(&clip(&cause, 1024))) }
     }
 
     pub(crate) fn mentions(&self, text: &str) -> bool {
@@ -119,6 +134,16 @@ impl Failure {
 
     pub(crate) fn is_forbidden(&self) -> bool {
         self.code == Some(403)
+    }
+
+    /// The authorizer or admission said no, and will say so again.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(self.code, Some(403 | 422))
+    }
+
+    /// The answer came, and could not be understood.
+    pub(crate) fn is_undecodable(&self) -> bool {
+        self.is_undecodable
     }
 
     pub(crate) fn is_not_found(&self) -> bool {

@@ -35,6 +35,11 @@ pub(crate) enum Reason {
     PossibleExec,
     ExecDenied,
     ExceptionExceeded,
+    RecordUnproven,
+    RecordDropped,
+    UndoWithheld,
+    GuardInexact,
+    AuditEventsLost,
 }
 
 /// A transition that is worth an Event.
@@ -108,10 +113,10 @@ impl Cluster {
         let api = Api::<Event>::namespaced(self.client.clone(), "default");
         let result = attempt("write events", api.create(&PostParams::default(), &event)).await;
         self.metrics.count_write("events", result.is_ok());
-        match result {
-            Err(failure) if failure.is_conflict() => return Ok(()),
-            result => result?,
-        };
+        // Somebody may have taken the name to hide the Event, so the metric and the log still tell.
+        if let Some(failure) = result.err().filter(|failure| !failure.is_conflict()) {
+            return Err(failure);
+        }
         self.metrics.count_event(*reason);
         if *is_warning {
             tracing::warn!(%reason, "{note}");

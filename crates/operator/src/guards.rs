@@ -12,7 +12,7 @@ use kube::{
     api::{ApiResource, DeleteParams, DynamicObject, Patch},
 };
 use kubelet_access_api::KubeletAccessPolicySpec;
-use kubelet_access_engine::{Guard, Index, condition};
+use kubelet_access_engine::{Guard, GuardPolicy, Index, condition};
 use serde_json::json;
 use strum::VariantArray;
 use tokio::time::Instant;
@@ -20,6 +20,10 @@ use tokio::time::Instant;
 use crate::cluster::{Cluster, Failure, fetch, patch_params, post_params};
 
 const RESOURCE: &str = "validatingadmissionpolicies";
+/// The type of the condition that says so.
+pub(crate) const INEXACT: &str = "GuardInexact";
+/// The API server compiles a policy before it answers.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 /// On a binding: a JSON list of the users that its guard lets through.
 const EXEMPT: &str = "kubeletaccess.io/exempt-users";
 /// These few objects are read by name, which spares the right to watch all of their kind.
@@ -39,6 +43,17 @@ struct State {
     read: Instant,
     is_current: bool,
     failure: Option<Failure>,
+    /// What did not fit into the policy as last written.
+    inexact_for: Option<String>,
+}
+
+/// How a guard that some policy asks for is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Standing {
+    Exact,
+    Inexact,
+    Down,
 }
 
 impl Guards {
@@ -65,6 +80,33 @@ impl Guards {
             Some((reason, message)) => condition("Admission", false, reason, message, now),
             None => condition("Admission", true, "InForce", in_force, now),
         })
+    }
+
+    /// Present while a guard that the policy asks for may refuse more than it should.
+    pub(crate) fn inexact_condition(
+        &self,
+        policy: &KubeletAccessPolicySpec,
+        now: DateTime<Utc>,
+    ) -> Option<Condition> {
+        let mut asked = self.states.iter().filter(|(guard, _)| guard.is_asked_for_by(policy));
+        let (guard, what) =
+            asked.find_map(|(it, state)| Some((it, state.inexact_for.as_ref()?)))?;
+        let message = format!(
+            "The guard {} is in force, but has no room for all it must know about {what}. There it \
+             may refuse what policy allows. Shorten names, or remove unused roles and exceptions.",
+            guard.name()
+        );
+        Some(condition(INEXACT, true, "TooLarge", message, now))
+    }
+
+    pub(crate) fn standings(&self, index: &Index) -> Vec<Standing> {
+        let asked = self.states.iter().filter(|(guard, _)| index.asks_for(**guard));
+        let standing = |(guard, state): (&Guard, &State)| match self.obstacle(*guard) {
+            Some(_) => Standing::Down,
+            None if state.inexact_for.is_some() => Standing::Inexact,
+            None => Standing::Exact,
+        };
+        asked.map(standing).collect()
     }
 
     /// Why a guard is not in force, as a reason and a message.
@@ -124,6 +166,13 @@ fn policies(cluster: &Cluster) -> Api<DynamicObject> {
     Api::all_with(cluster.client.clone(), &ApiResource::erase::<ValidatingAdmissionPolicy>(&()))
 }
 
+async fn store(
+    cluster: &Cluster,
+    request: impl Future<Output = kube::Result<DynamicObject>>,
+) -> Result<DynamicObject, Failure> {
+    cluster.write_within(WRITE_TIMEOUT, RESOURCE, request).await
+}
+
 impl State {
     async fn read(cluster: &Cluster, guard: Guard) -> Self {
         let (name, action) = (guard.name(), "read the admission guard");
@@ -133,6 +182,7 @@ impl State {
             read: Instant::now(),
             is_current: false,
             failure: None,
+            inexact_for: None,
         };
         let read = async {
             state.binding = fetch(action, Api::all(cluster.client.clone()).get(name)).await?;
@@ -165,7 +215,8 @@ impl State {
         let exempt: Vec<String> = (exempt.transpose())
             .map_err(|error| Failure::new(&format!("read {EXEMPT} on {name}"), error))?
             .unwrap_or_default();
-        let spec = index.guard(guard, &exempt, Utc::now());
+        let GuardPolicy { spec, inexact_for, .. } = index.guard_policy(guard, &exempt, Utc::now());
+        self.inexact_for = inexact_for;
         let owners = binding.owner_ref(&()).map(|owner| vec![owner]);
         let mut desired =
             DynamicObject::new(name, &ApiResource::erase::<ValidatingAdmissionPolicy>(&()));
@@ -179,23 +230,21 @@ impl State {
             Some(stored) => {
                 desired.metadata.resource_version = stored.resource_version();
                 let params = post_params();
-                match cluster.write(RESOURCE, api.replace(name, &params, &desired)).await {
+                match store(cluster, api.replace(name, &params, &desired)).await {
                     // A controller writes the status after every change.
                     Err(failure) if failure.is_conflict() => {
                         let stored =
                             fetch("read the admission guard", api.get_metadata(name)).await?;
                         desired.metadata.resource_version =
                             stored.and_then(|it| it.resource_version());
-                        cluster.write(RESOURCE, api.replace(name, &params, &desired)).await?
+                        store(cluster, api.replace(name, &params, &desired)).await?
                     }
                     result => result?,
                 }
             }
             // Unlike a plain create, an apply can be limited by RBAC to this one name.
             None => {
-                cluster
-                    .write(RESOURCE, api.patch(name, &patch_params(), &Patch::Apply(&desired)))
-                    .await?
+                store(cluster, api.patch(name, &patch_params(), &Patch::Apply(&desired))).await?
             }
         });
         Ok(())

@@ -9,7 +9,7 @@ mod guards;
 mod health;
 mod leader;
 mod metrics;
-mod narrower;
+mod narrowing;
 mod notices;
 mod pace;
 mod pages;
@@ -18,6 +18,7 @@ mod queue;
 mod raw;
 mod reconciler;
 mod reports;
+mod restore;
 mod roles;
 mod snapshot;
 mod term;
@@ -30,7 +31,7 @@ use kube::Client;
 use tokio::{sync::mpsc, task::JoinSet};
 
 use crate::{
-    audit::{Ledger, Receiver, keep_stored},
+    audit::{Intake, Ledger, QUEUED_FINDINGS, Receiver, keep_stored},
     cluster::Cluster,
     health::Health,
     leader::Elector,
@@ -38,7 +39,10 @@ use crate::{
     raw::Watched,
     reconciler::Reconciler,
 };
-pub use crate::{roles::restore, snapshot::Snapshot};
+pub use crate::{
+    restore::{RestoreOptions, RestoreOutcome, restore, restore_with},
+    snapshot::Snapshot,
+};
 
 /// How the operator runs.
 #[derive(Clone, Debug)]
@@ -97,12 +101,14 @@ pub async fn run(
         tasks.spawn(watch::follow(cluster.clone(), watched, updates.clone(), requests));
     }
 
-    let (findings, found) = mpsc::channel(1024);
+    let (findings, found) = mpsc::channel(QUEUED_FINDINGS);
     let mut ledger = None;
     if let Some(credentials) = &settings.audit_credentials {
-        let ledger = ledger.insert(Arc::new(Ledger::new(&settings.api_server_users)));
-        let receiver =
-            Receiver::new(credentials, ledger.clone(), findings.clone(), cluster.metrics.clone())?;
+        let metrics = &cluster.metrics;
+        let ledger =
+            ledger.insert(Arc::new(Ledger::new(&settings.api_server_users, metrics.clone())));
+        let intake = Intake::new(ledger.clone(), findings.clone());
+        let receiver = Receiver::new(credentials, intake, metrics.clone())?;
         tasks.spawn(receiver.serve(health::listen(Some(&settings.audit_listen)).await?));
         tasks.spawn(keep_stored(cluster.clone(), ledger.clone(), findings));
     }

@@ -12,7 +12,9 @@ use prometheus_client::{
 use strum::VariantArray;
 
 use crate::{
+    audit::Loss,
     events::Reason,
+    guards::Standing,
     policies::{Contribution, StoredPolicy},
 };
 
@@ -24,6 +26,7 @@ pub(crate) struct Metrics {
     narrowings: Labelled<Gauge>,
     policies: Labelled<Gauge>,
     exceptions: Labelled<Gauge>,
+    guards: Labelled<Gauge>,
     next_expiry: Gauge,
     leader: Gauge,
     view_stale: Gauge,
@@ -32,6 +35,7 @@ pub(crate) struct Metrics {
     watch_failures: Labelled<Counter>,
     exec_calls: Labelled<Counter>,
     audit_requests: Labelled<Counter>,
+    audit_losses: Labelled<Counter>,
     /// Has no series unless the audit feed is on.
     audit_heard: Labelled<Gauge>,
 }
@@ -53,6 +57,11 @@ impl Metrics {
             narrowings: register(r, "narrowings", "Reports by phase of narrowing, from the leader"),
             policies: register(r, "policies", "Policies by state, from the leader"),
             exceptions: register(r, "exceptions", "Exceptions that need a look, from the leader"),
+            guards: register(
+                r,
+                "guards",
+                "Admission guards that policies ask for, from the leader",
+            ),
             next_expiry: register(
                 r,
                 "next_exception_expiry_timestamp_seconds",
@@ -65,6 +74,7 @@ impl Metrics {
             watch_failures: register(r, "watch_failures", "Watches that had to list afresh"),
             exec_calls: register(r, "exec_calls", "Calls through nodes/proxy that may be an exec"),
             audit_requests: register(r, "audit_requests", "Batches sent to the audit receiver"),
+            audit_losses: register(r, "audit_losses", "Audit events or batches that were lost"),
             audit_heard: register(
                 r,
                 "audit_last_event_timestamp_seconds",
@@ -79,7 +89,14 @@ impl Metrics {
         for alarm in Alarm::VARIANTS {
             drop(metrics.exec_calls.get_or_create(&vec![("alarm", alarm.to_string())]));
         }
+        for loss in Loss::VARIANTS {
+            drop(metrics.audit_losses.get_or_create(&vec![("cause", loss.to_string())]));
+        }
         metrics
+    }
+
+    pub(crate) fn count_audit_loss(&self, loss: Loss) {
+        self.audit_losses.get_or_create(&vec![("cause", loss.to_string())]).inc();
     }
 
     pub(crate) fn count_exec(&self, alarm: Alarm) {
@@ -121,6 +138,13 @@ impl Metrics {
         self.view_stale.set(is_stale.into());
     }
 
+    pub(crate) fn set_guards(&self, standings: &[Standing]) {
+        for standing in Standing::VARIANTS {
+            let count = standings.iter().filter(|it| *it == standing).count();
+            self.guards.get_or_create(&vec![("state", standing.to_string())]).set(count as i64);
+        }
+    }
+
     pub(crate) fn set_summary<'a>(
         &self,
         reports: impl Iterator<Item = &'a Contribution> + Clone,
@@ -159,7 +183,7 @@ impl Metrics {
 
     /// Only the leader exports the summary, so that a sum over the replicas counts nothing twice.
     pub(crate) fn clear_summary(&self) {
-        [&self.reports, &self.narrowings, &self.policies, &self.exceptions]
+        [&self.reports, &self.narrowings, &self.policies, &self.exceptions, &self.guards]
             .into_iter()
             .for_each(Family::clear);
         self.next_expiry.set(0);

@@ -2,10 +2,11 @@
 
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{
-    BlockerCode, Compliance, Holder, KubeletAccessReportStatus, Phase, RoleRef, Subresource,
+    BlockerCode, Compliance, Holder, KubeletAccessReportStatus, NarrowingStatus, Phase, RoleRef,
+    Subresource,
 };
 use kubelet_access_engine::{
-    Evaluation, Violators,
+    Evaluation, Violators, digest,
     text::{list, mention},
 };
 use strum::VariantArray;
@@ -17,6 +18,31 @@ use crate::events::{Notice, Reason};
 pub(crate) struct Announced {
     pub violators: Violators,
     pub narrowing: Option<Milestone>,
+    pub caution: Option<Caution>,
+}
+
+/// Why a narrowing that is in probation cannot count on an undo.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Caution {
+    reason: Reason,
+    /// A digest of the narrowing's time and new holders, so that each new holder is named.
+    occasion: u64,
+}
+
+impl Caution {
+    pub(crate) fn of(status: &KubeletAccessReportStatus) -> Option<Self> {
+        let narrowing = status.narrowing.as_ref().filter(|it| it.phase == Phase::Probation)?;
+        let reason = match narrowing {
+            NarrowingStatus { undo_withheld: true, .. } => Reason::UndoWithheld,
+            NarrowingStatus { unproven: true, .. } => Reason::RecordUnproven,
+            _ => return None,
+        };
+        // A stored report has only the first few, and shortens long names.
+        let first = narrowing.new_holders.iter().take(5).map(mention);
+        let since = narrowing.since.map(|since| since.to_rfc3339());
+        let count = narrowing.new_holder_count.to_string();
+        Some(Self { reason, occasion: digest(first.chain(since).chain([count])) })
+    }
 }
 
 /// As much of a narrowing's state as makes a transition.
@@ -43,17 +69,31 @@ impl Notice {
         let (reason, headline) = match reached.phase {
             Phase::Refused => (Reason::NarrowingRefused, "is not narrowed"),
             Phase::Observing => (Reason::ObservationStarted, "is being observed"),
-            Phase::Probation => (Reason::RoleNarrowed, "is narrowed"),
-            Phase::Narrowed if known?.phase == Phase::Probation => {
-                (Reason::ProbationEnded, "has passed probation")
+            Phase::Probation if !narrowing.unproven => (Reason::RoleNarrowed, "is narrowed"),
+            Phase::Narrowed if known?.phase != Phase::Probation => return None,
+            Phase::Narrowed if narrowing.undo_withheld => {
+                (Reason::ProbationEnded, "has left probation")
             }
+            Phase::Narrowed => (Reason::ProbationEnded, "has passed probation"),
             Phase::Restored => (Reason::RoleRestored, "is restored"),
             Phase::Stopped => (Reason::NarrowingStopped, "is no longer narrowed"),
             _ => return None,
         };
         let note = format!("{} {headline}: {}", mention(&evaluation.role), narrowing.message);
         let notice = Self::new(reason, note, format!("{reached:?}"));
-        Some(Self { is_warning: notice.is_warning || narrowing.automatic, ..notice })
+        let is_warning = notice.is_warning || narrowing.automatic || narrowing.undo_withheld;
+        Some(Self { is_warning, ..notice })
+    }
+
+    pub(crate) fn on_caution(known: Option<Caution>, evaluation: &Evaluation) -> Option<Self> {
+        let caution = Caution::of(&evaluation.status).filter(|it| Some(*it) != known)?;
+        let narrowing = evaluation.status.narrowing.as_ref()?;
+        let headline = match caution.reason {
+            Reason::UndoWithheld => "is not restored",
+            _ => "has a record that the operator may not have written",
+        };
+        let note = format!("{} {headline}: {}", mention(&evaluation.role), narrowing.message);
+        Some(Self::new(caution.reason, note, format!("{:x}", caution.occasion)))
     }
 
     /// What to say when the `known` violators of a role become those of `evaluation`.

@@ -18,6 +18,7 @@ use serde::Deserialize;
 use crate::{
     cluster::{Cluster, Failure, post_params},
     events::{Notice, Reason},
+    guards::INEXACT,
     raw::{Raw, Watched},
     reports::keep_transition_times,
     view::version,
@@ -169,12 +170,14 @@ impl StoredPolicy {
 
 fn notices(old: &KubeletAccessPolicyStatus, new: &KubeletAccessPolicyStatus) -> Vec<Notice> {
     let notice = |reason, note: String| Notice::new(reason, note.clone(), note);
-    let stall = |status: &KubeletAccessPolicyStatus| {
-        status.conditions.iter().find(|it| it.type_ == "Stalled").map(|it| it.message.clone())
-    };
     let mut notices = Vec::new();
-    if let Some(message) = stall(new).filter(|_| stall(old) != stall(new)) {
-        notices.push(notice(Reason::PolicyInvalid, message));
+    for (kind, reason) in [("Stalled", Reason::PolicyInvalid), (INEXACT, Reason::GuardInexact)] {
+        let message = |status: &KubeletAccessPolicyStatus| {
+            status.conditions.iter().find(|it| it.type_ == kind).map(|it| it.message.clone())
+        };
+        if let Some(message) = message(new).filter(|_| message(old) != message(new)) {
+            notices.push(notice(reason, message));
+        }
     }
     for (reason, old, new, verb) in [
         (

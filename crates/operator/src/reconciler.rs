@@ -10,7 +10,7 @@ use tokio::{
 
 use crate::{
     Settings,
-    audit::{Alerts, Finding},
+    audit::{Alerts, Finding, QUEUED_FINDINGS},
     cluster::Cluster,
     health::Health,
     raw::Watched,
@@ -41,7 +41,8 @@ impl Reconciler {
         health: Arc<Health>,
         pod_requests: UnboundedSender<PodRequest>,
     ) -> Self {
-        let view = View::new(settings.audit_credentials.is_some());
+        let mut view = View::new(settings.audit_credentials.is_some());
+        view.index.set_api_server_users(&settings.api_server_users);
         Self {
             cluster,
             settings,
@@ -68,7 +69,7 @@ impl Reconciler {
             tokio::select! {
                 biased;
                 () = &mut shutdown => return,
-                1.. = findings.recv_many(&mut found, 256) => {}
+                1.. = findings.recv_many(&mut found, QUEUED_FINDINGS) => {}
                 _ = inbox.recv_many(&mut updates, 1024) => {}
                 () = sleep_until(wake) => {}
             }
@@ -84,6 +85,7 @@ impl Reconciler {
                     Finding::Call(call, may_be_fallback) => {
                         alerts.consider(&self.cluster, &self.view, &call, may_be_fallback).await;
                     }
+                    Finding::Loss(loss) => alerts.report_loss(&self.cluster, loss).await,
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! Brings one stored report in line with its evaluation.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
     Api, Resource,
@@ -8,14 +10,14 @@ use kube::{
 use kubelet_access_api::{
     COMPLIANCE_LABEL, KubeletAccessReport, KubeletAccessReportStatus, RoleRef, SEVERITY_LABEL,
 };
-use kubelet_access_engine::{Evaluation, Violators, cap_for_storage, digest};
+use kubelet_access_engine::{Evaluation, Violators, cap_for_storage, digest, report_name};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
     cluster::{Cluster, Failure, patch_params, post_params},
     events::Notice,
-    notices::{Announced, Milestone},
+    notices::{Announced, Caution, Milestone},
     raw::Raw,
     view::version,
 };
@@ -33,6 +35,19 @@ pub(crate) struct StoredReport {
     conditions: Vec<Condition>,
     violator_digest: String,
     milestone: Option<Milestone>,
+    caution: Option<Caution>,
+}
+
+/// The report on a role, for an Event to regard. It need not exist.
+pub(crate) fn report_reference(
+    reports: &BTreeMap<String, StoredReport>,
+    role: &RoleRef,
+) -> ObjectReference {
+    let name = report_name(role);
+    ObjectReference {
+        uid: reports.get(&name).and_then(|stored| stored.uid.clone()),
+        ..KubeletAccessReport::new(&name, Default::default()).object_ref(&())
+    }
 }
 
 fn digest_of(value: &impl Serialize) -> u64 {
@@ -58,6 +73,7 @@ impl StoredReport {
             status_digest: digest_of(&status),
             conditions: status.map(|it| it.conditions.clone()).unwrap_or_default(),
             milestone: status.and_then(Milestone::of),
+            caution: status.and_then(Caution::of),
             violator_digest: status.map(|it| it.violator_digest.clone()).unwrap_or_default(),
         }
     }
@@ -66,6 +82,7 @@ impl StoredReport {
         Announced {
             violators: Violators::parse(&self.violator_digest),
             narrowing: self.milestone.clone(),
+            caution: self.caution,
         }
     }
 
@@ -112,6 +129,9 @@ impl ReportSync {
             .as_ref()
             .and_then(|it| Notice::on_narrowing(self.announced.narrowing.as_ref(), it));
         let milestone = evaluation.as_ref().and_then(|it| Milestone::of(&it.status));
+        let on_caution =
+            evaluation.as_ref().and_then(|it| Notice::on_caution(self.announced.caution, it));
+        let caution = evaluation.as_ref().and_then(|it| Caution::of(&it.status));
         let violators = evaluation.as_ref().map(|it| it.violators.clone()).unwrap_or_default();
         let desired = evaluation.map(Evaluation::into_report);
 
@@ -127,6 +147,7 @@ impl ReportSync {
         };
         let announcement =
             (announce(on_narrowing).await.map(|()| self.announced.narrowing = milestone))
+                .and(announce(on_caution).await.map(|()| self.announced.caution = caution))
                 .and(announce(on_violators).await.map(|()| self.announced.violators = violators));
         match desired.and_then(|report| report.status) {
             Some(status) => self.write_status(cluster, &api, status).await?,

@@ -6,11 +6,12 @@ use chrono::Utc;
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, api::ListParams};
-use kubelet_access_engine::{Index, Kind, Object};
+use kubelet_access_api::KubeletAccessReceipt;
+use kubelet_access_engine::{Index, Kind, Object, text::mention};
 use serde_json::json;
 
 use crate::{
-    cluster::attempt,
+    cluster::{Failure, attempt, fetch},
     pages::Pages,
     raw::{Watched, config_map, decode, input_kinds},
 };
@@ -49,6 +50,10 @@ impl Snapshot {
                 Kind::ClusterRole | Kind::ClusterRoleBinding => return Err(failure.to_string()),
                 _ => snapshot.warnings.push(failure.to_string()),
             }
+        }
+        // Without them a report only leaves open whether the operator would undo a narrowing.
+        if let Ok(receipts) = read_receipts(client).await {
+            snapshot.index.set_receipts(receipts);
         }
         snapshot.read_config_maps(client).await;
         snapshot.read_token_secrets(client).await;
@@ -93,4 +98,28 @@ impl Snapshot {
             }
         }
     }
+}
+
+/// The ClusterRoles and their bindings. It fails on one that cannot be decoded, which may hide a holder.
+pub(crate) async fn read_cluster_rbac(client: &Client) -> Result<Index, Failure> {
+    let mut index = Index::default();
+    // Bindings come last, since they are the easiest to add in the meantime.
+    for kind in [Kind::ClusterRole, Kind::ClusterRoleBinding] {
+        let mut pages = Pages::of(client, Watched::Input(kind));
+        while let Some(page) = pages.next().await? {
+            for json in page {
+                let undecodable =
+                    |(key, cause)| Failure::new(&format!("read {}", mention(key)), cause);
+                index.insert(decode(kind, json.get()).map_err(undecodable)?);
+            }
+        }
+    }
+    Ok(index)
+}
+
+/// Without their CRD there are none.
+pub(crate) async fn read_receipts(client: &Client) -> Result<Vec<KubeletAccessReceipt>, Failure> {
+    let api = Api::<KubeletAccessReceipt>::all(client.clone());
+    let list = fetch("list kubeletaccessreceipts", api.list(&ListParams::default())).await?;
+    Ok(list.map(|list| list.items).unwrap_or_default())
 }

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, time::Duration};
 use chrono::Utc;
 use futures::future::join_all;
 use kubelet_access_api::RoleRef;
-use kubelet_access_engine::{Assessment, Changes, StepKind, Topic, condition, report_name};
+use kubelet_access_engine::{Assessment, Changes, Topic, condition, report_name};
 use tokio::time::Instant;
 
 use crate::{
     Settings,
     cluster::{Cluster, Failure, backoff},
     guards::Guards,
-    narrower::{Narrower, Prepared},
+    narrowing::{ApiServer, FollowUp, Narrower, Now, Prepared},
     notices::Announced,
     pace::Pace,
     policies::{self, Contribution},
@@ -131,6 +131,7 @@ impl Term {
 
     async fn keep_guards(&mut self, cluster: &Cluster, view: &View) {
         self.guards.keep(cluster, &view.index).await;
+        cluster.metrics.set_guards(&self.guards.standings(&view.index));
         self.guards_due = Instant::now() + STATUS_INTERVAL;
     }
 
@@ -146,8 +147,9 @@ impl Term {
             && self.next_release().is_some_and(|at| at <= now)
             && let Some((name, role)) = self.queue.pop()
         {
-            let (Assessment { evaluation, step, topics, .. }, prepared) =
-                self.assess(cluster, view, role.as_ref()).await;
+            let Prepared { assessment, failure, .. } =
+                self.prepare(cluster, view, role.as_ref()).await;
+            let Assessment { evaluation, step, topics, .. } = assessment;
             holders += evaluation.as_ref().map_or(0, |it| it.status.subjects.len());
             let stored = view.reports.get(&name).cloned();
             let announced = (self.reported.remove(&name).map(|reported| reported.announced))
@@ -156,7 +158,7 @@ impl Term {
             let contribution = evaluation.as_ref().map(|it| (Contribution::of(&it.status), topics));
             let mut sync = ReportSync { name, stored, announced };
             writes.push(async move {
-                let result = sync.run(cluster, evaluation).await.and(prepared);
+                let result = sync.run(cluster, evaluation).await.and(failure.map_or(Ok(()), Err));
                 (sync, role, contribution, step, result)
             });
         }
@@ -170,11 +172,18 @@ impl Term {
                 self.reported
                     .insert(name.clone(), Reported { role, contribution, topics, announced });
             }
-            // No role is edited unless that can be told, but nothing holds up an undo.
-            let step = step.filter(|step| result.is_ok() || step.kind == StepKind::Undo);
-            if let Some((role, step)) = role.as_ref().zip(step) {
-                result = self.narrower.take(cluster, role, step).await.and(result);
-                self.queue_role(role.clone(), now + PATIENCE);
+            if let Some(role) = &role {
+                let api = ApiServer { cluster, reports: &view.reports };
+                let (index, is_reported) = (&mut view.index, result.is_ok());
+                match self
+                    .narrower
+                    .write(&api, index, role, step, is_reported, Instant::now())
+                    .await
+                {
+                    Ok(FollowUp::Soon) => self.queue_role(role.clone(), now + PATIENCE),
+                    Ok(FollowUp::OnChange) => {}
+                    Err(failure) => result = Err(failure),
+                }
             }
             match result {
                 Ok(()) => _ = self.failing.remove(&name),
@@ -183,25 +192,19 @@ impl Term {
         }
     }
 
-    /// A failure to prepare a step leaves the report to be written without it.
-    async fn assess(
+    async fn prepare(
         &mut self,
         cluster: &Cluster,
         view: &mut View,
         role: Option<&RoleRef>,
-    ) -> (Assessment, Result<(), Failure>) {
-        let Some(role) = role else { return (Assessment::default(), Ok(())) };
-        match self.narrower.prepare(cluster, view, role).await {
-            Ok(Prepared { assessment, look_again }) => {
-                look_again.into_iter().for_each(|due| self.queue_role(role.clone(), due));
-                (assessment, Ok(()))
-            }
-            Err(failure) => {
-                let mut assessment = view.index.assess(role, Utc::now());
-                assessment.step = None;
-                (assessment, Err(failure))
-            }
-        }
+    ) -> Prepared {
+        let Some(role) = role else { return Prepared::default() };
+        let api = ApiServer { cluster, reports: &view.reports };
+        let awaits_pods = view.pending_pod_requests > 0;
+        let prepared =
+            self.narrower.prepare(&api, &mut view.index, role, awaits_pods, Now::read()).await;
+        prepared.look_again.into_iter().for_each(|due| self.queue_role(role.clone(), due));
+        prepared
     }
 
     fn retry(&mut self, report: String, role: Option<RoleRef>, failure: Failure) {
@@ -233,6 +236,7 @@ impl Term {
             return;
         }
         let mut has_failed = false;
+        let api = ApiServer { cluster, reports: &view.reports };
         for (name, stored) in &mut view.policies {
             let write = async {
                 let Some(spec) = view.index.policy(name) else {
@@ -243,7 +247,9 @@ impl Term {
                     let reports = self.reported.values().map(|reported| &reported.contribution);
                     status = policies::summarize(name, spec, reports, now);
                     status.conditions.extend(self.guards.condition(spec, now));
-                    status.conditions.extend(self.narrower.condition(cluster, spec).await?);
+                    status.conditions.extend(self.guards.inexact_condition(spec, now));
+                    let narrowing = self.narrower.condition(&api, spec, Now::read()).await?;
+                    status.conditions.extend(narrowing);
                 }
                 if let Some((reason, message)) = &trouble {
                     status.conditions.retain(|it| it.type_ != "Ready" && it.type_ != "Stalled");

@@ -22,6 +22,11 @@
 - name: proxyLines
   expression: >-
     variables.proxy.map(rules, rules.map(r, $LINE))
+# A line is not escaped, so only plain text makes it stand for one rule and no other.
+- name: isPlain
+  expression: >-
+    variables.proxy.map(rules, rules.all(p, [p.groups, p.names, p.verbs].all(texts,
+      texts.all(text, text.matches(r'^[ !#-\[\]-~]*$')))))
 - name: notes
   expression: variables.sides.map(o, o.metadata.?annotations.orValue({}))
 - name: recordKeys
@@ -37,19 +42,25 @@
   expression: >-
     variables.rest[0].filter(r, !(r.groups == [''] && r.verbs == ['get'] &&
       r.resources.all(x, x.startsWith('nodes/')) && ('\n' + variables.added[0]).contains('\n' + $LINE)))
+- name: removedLines
+  expression: variables.removed[0].split('\n').filter(line, line != '')
+- name: restoredLines
+  expression: variables.proxyLines[1].map(line, line.trim())
 # The write puts back what the record removed, takes out what it added, and pauses narrowing.
 - name: restores
   expression: >-
     variables.stage[1] == 'Paused' && variables.removed[1] == '' && variables.added[1] == '' &&
     variables.rest[1] == variables.unadded && (variables.stage[0] == 'Observing'
       ? variables.proxy[1] == variables.proxy[0]
-      : size(variables.proxy[0]) == 0 &&
-        variables.proxyLines[1].map(line, line.trim()).all(line, line in variables.removed[0].split('\n')) &&
-        size(variables.proxy[1]) == size(variables.removed[0].split('\n')) - 1)
+      : size(variables.proxy[0]) == 0 && variables.isPlain[1] &&
+        size(variables.restoredLines) == size(variables.removedLines) &&
+        variables.restoredLines.all(line, line in variables.removedLines) &&
+        variables.removedLines.all(line, line in variables.restoredLines))
 # The write gives up a record of which the rules no longer bear every trace.
 - name: dropsRecord
   expression: >-
     variables.removed[1] == '' && variables.added[1] == '' && variables.stage[1] in ['', 'Paused'] &&
     variables.stage[0] != 'Paused' && (
+      !(variables.stage[0] in ['Observing', 'Probation', 'Narrowed']) ||
       (size(variables.proxy[0]) > 0) != (variables.stage[0] == 'Observing') || variables.added[0] == '' ||
       size(variables.rest[0]) - size(variables.unadded) < size(variables.added[0].split('\n')) - 1)

@@ -1,38 +1,52 @@
-//! What a guard needs to know about the cluster.
+//! What the guard on roles and bindings needs to know about the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kubelet_access_api::{Admission, Control, Exception, Subject, Subresource};
+use kubelet_access_api::{Admission, Subject, Subresource};
 use serde_json::{Value, json};
 use strum::VariantArray;
 
+use super::{
+    excuses::{Excuse, Excuses, spelled},
+    fit::{Row, Table},
+};
 use crate::{
-    exposure::Topics,
+    aggregation::Traced,
+    decode::Labels,
     index::Index,
     object::Kind,
     policy::{self, Policy},
     rule::served_verbs,
-    stock::{StockRole, stock_role_names},
+    stock::StockRole,
 };
 
-/// A role with more holders than this is taken to have one whom no exception names.
-const MOST_HOLDERS: usize = 256;
 const NODE: &str = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
+/// A write to a role may go through every row of these two tables, within CEL's budget.
+const MOST_SOURCES: usize = 1500;
+const MOST_AGGREGATES: usize = 2000;
+const ON_PROBATION: &str = "The role is narrowed, but in probation an undo may give that back. ";
+const NOT_YET: &str =
+    "The role does not grant that yet, but an exception or its stock name lets it. ";
+
+static NO_LABELS: Labels = Labels::new();
+
+/// The names of the ClusterRoles that a row is about.
+pub(super) type Roles<'a> = Vec<&'a str>;
+
+/// A role that a new selector could draw kubelet access from.
+pub(super) struct Source<'a> {
+    pub name: &'a str,
+    pub labels: &'a Labels,
+    pub granted: BTreeSet<Subresource>,
+    pub forbidden: BTreeSet<Subresource>,
+}
 
 pub(super) struct Tables<'a> {
     index: &'a Index,
     level: Admission,
-    now: DateTime<Utc>,
-}
-
-/// As the guard spells a subject: a ServiceAccount is the User that it authenticates as.
-fn spelled(Subject { kind, namespace, name }: &Subject) -> String {
-    match namespace {
-        Some(namespace) => format!("User system:serviceaccount:{namespace}:{name}"),
-        None => format!("{kind} {name}"),
-    }
+    excuses: Excuses<'a>,
 }
 
 fn glob_as_regex(glob: &str) -> String {
@@ -47,224 +61,253 @@ fn glob_as_regex(glob: &str) -> String {
 
 impl<'a> Tables<'a> {
     pub(super) fn new(index: &'a Index, level: Admission, now: DateTime<Utc>) -> Self {
-        Self { index, level, now }
+        Self { index, level, excuses: Excuses::new(index, now) }
     }
 
-    pub(super) fn all(&self) -> [(&'static str, Value); 8] {
-        [
-            ("level", json!(self.level as u8)),
-            ("served", served()),
-            ("policies", self.policies()),
-            ("exceptions", self.exceptions()),
-            ("holders", self.holders_of_named_roles()),
-            ("aggregates", self.aggregates()),
-            ("sources", self.sources()),
-            ("bound", self.bound()),
-        ]
+    /// A role that is not known counts as having no labels.
+    fn selects(&self, policy: &Policy, role: &str) -> bool {
+        policy.selects(role, self.index.cluster_roles.get(role).map_or(&NO_LABELS, |it| &it.labels))
     }
 
-    fn selecting(&self, role: &str) -> impl Iterator<Item = &'a Policy> {
-        let labels = self.index.cluster_roles.get(role).map(|role| &role.labels);
-        self.index
-            .policies
-            .values()
-            .filter(move |it| labels.is_some_and(|labels| it.selects(role, labels)))
+    fn selects_known(&self, policy: &Policy, role: &str) -> bool {
+        self.index.cluster_roles.get(role).is_some_and(|it| policy.selects(role, &it.labels))
     }
 
     /// What this guard keeps from the holders of any of `roles`.
     fn forbidden<'r>(&self, roles: impl IntoIterator<Item = &'r str>) -> BTreeSet<Subresource> {
-        let guarded = roles.into_iter().filter(|role| {
-            self.selecting(role).filter_map(|policy| policy.spec.admission).max()
-                == Some(self.level)
-        });
-        let disallowed = guarded.flat_map(|role| {
-            let allowed = policy::allowed(self.selecting(role));
-            Subresource::VARIANTS.iter().copied().filter(move |it| !allowed.contains(it))
-        });
-        disallowed.collect()
+        let mut forbidden = BTreeSet::new();
+        for role in roles {
+            let selecting = || self.index.policies.values().filter(|it| self.selects(it, role));
+            if selecting().filter_map(|policy| policy.spec.admission).max() == Some(self.level) {
+                let allowed = policy::allowed(selecting());
+                forbidden.extend(Subresource::VARIANTS.iter().filter(|it| !allowed.contains(it)));
+            }
+        }
+        forbidden
     }
 
-    fn live_subjects(&self, exception: &Exception, is_scoped: bool) -> Vec<String> {
-        let is_live = |it: &&Subject| {
-            self.index.is_live(exception, it, is_scoped, self.now, &Topics::default())
-        };
-        exception.subjects.iter().filter(is_live).map(spelled).collect()
+    /// What an undo could give a role at any moment. The guard treats that as granted.
+    fn suspended_grants(&self, role: &'a str) -> Vec<Traced<'a>> {
+        let mut grants = Vec::new();
+        for origin in self.index.cluster_roles.upstream(role) {
+            let removed = self.index.stewardship(origin).map(|it| it.removed_on_probation());
+            for rule in removed.unwrap_or_default() {
+                grants.extend(rule.grants().map(|grant| Traced { origin, index: 0, rule, grant }));
+            }
+        }
+        grants
     }
 
-    fn holders<'r>(&self, roles: impl IntoIterator<Item = &'r str>) -> Value {
-        let bindings = roles
-            .into_iter()
-            .flat_map(|role| self.index.bindings_to(role, Kind::ClusterRoleBinding));
-        let holders: BTreeSet<_> =
-            bindings.flat_map(|(_, it)| &it.subjects).take(MOST_HOLDERS + 1).map(spelled).collect();
-        if holders.len() > MOST_HOLDERS { json!(["?"]) } else { json!(holders) }
+    fn grants(&self, role: &'a str) -> Vec<Traced<'a>> {
+        let mut grants = self.index.cluster_roles.trace(role);
+        grants.extend(self.suspended_grants(role));
+        grants
     }
 
-    fn policies(&self) -> Value {
-        let row = |(name, Policy { spec, .. }): (&String, &Policy)| {
+    fn subjects(&self, role: &str) -> impl Iterator<Item = &'a Subject> + use<'a> {
+        self.index.bindings_to(role, Kind::ClusterRoleBinding).flat_map(|(_, it)| &it.subjects)
+    }
+
+    /// For each holder, the numbers of the excuses that name it. `None` if no excuse names one.
+    fn holders<'r>(&self, roles: impl IntoIterator<Item = &'r str>) -> Option<Value> {
+        let subjects = roles.into_iter().flat_map(|role| self.subjects(role));
+        let named: Option<BTreeSet<_>> = subjects.map(|it| self.excuses.naming(it)).collect();
+        named.map(|named| json!(named))
+    }
+
+    pub(super) fn policies(&self) -> Table<(&'a str, &'a Policy)> {
+        Table::smallest_first(self.index.policies.iter().map(|(name, policy)| {
+            let spec = &policy.spec;
             let roles = spec.roles.clone().unwrap_or_default();
-            json!({
+            let row = json!({
                 "name": name,
                 "names": roles.names.iter().flatten().map(|glob| glob_as_regex(glob)).collect::<Vec<_>>(),
                 "selector": roles.selector.unwrap_or_default(),
                 "level": spec.admission.unwrap_or_default() as u8,
                 "states": spec.allow.is_some(),
                 "allow": spec.allow.clone().unwrap_or_default(),
-            })
+            });
+            Row::listed(&row, (&**name, policy))
+        }))
+    }
+
+    pub(super) fn exceptions(&self) -> Table<Roles<'a>> {
+        Table::smallest_first(self.excuses.all.iter().map(|excuse| {
+            let is_selected =
+                |role: &&&str| excuse.policy.is_some_and(|(_, it)| self.selects_known(it, role));
+            let row = json!({
+                "number": excuse.number,
+                "policy": excuse.policy.map_or("", |(name, _)| name),
+                "roles": excuse.roles,
+                "selected": excuse.roles.iter().filter(is_selected).collect::<Vec<_>>(),
+                "subs": excuse.subresources,
+                "scoped": excuse.needs_node_names,
+            });
+            Row::listed(&row, excuse.roles.clone())
+        }))
+    }
+
+    /// For each subject, the numbers of the excuses that name it. One that is tied to a binding reads
+    /// as `BINDING/SUBJECT`. The subjects of the role that has the most come last.
+    pub(super) fn excused(&self) -> Table<Roles<'a>> {
+        let key = |(subject, binding): &(Subject, Option<&str>)| {
+            binding.map(|name| format!("{name}/")).unwrap_or_default() + &spelled(subject)
         };
-        self.index.policies.iter().map(row).collect()
-    }
-
-    /// A stock role counts as excepted for its stock subjects, under no policy.
-    fn exceptions(&self) -> Value {
-        let stated = self.index.policies.iter().flat_map(|(name, policy)| {
-            policy.spec.exceptions.iter().filter_map(move |exception| {
-                let subjects = self.live_subjects(exception, true);
-                let selected = exception
-                    .roles
-                    .iter()
-                    .filter(|role| self.selecting(role).any(|it| std::ptr::eq(it, policy)));
-                (!subjects.is_empty()).then(|| {
-                    json!({
-                        "policy": name,
-                        "roles": exception.roles,
-                        "selected": selected.collect::<Vec<_>>(),
-                        "subjects": subjects,
-                        "subs": exception.subresources,
-                        "scoped": exception.require.contains(&Control::NodeScoped),
-                    })
-                })
-            })
+        let mut by_key = BTreeMap::<_, Vec<&Excuse<'a>>>::new();
+        let mut bytes_by_role = BTreeMap::<_, usize>::new();
+        for excuse in &self.excuses.all {
+            let keys: Vec<_> = excuse.subjects.iter().map(key).collect();
+            let bytes: usize = keys.iter().map(String::len).sum();
+            excuse.roles.iter().for_each(|role| *bytes_by_role.entry(*role).or_default() += bytes);
+            keys.into_iter().for_each(|key| by_key.entry(key).or_default().push(excuse));
+        }
+        let rows = by_key.into_iter().map(|(key, excuses)| {
+            let numbers: BTreeSet<_> = excuses.iter().map(|excuse| excuse.number).collect();
+            let roles: Roles<'a> = excuses.iter().flat_map(|it| &it.roles).copied().collect();
+            Row::keyed(&key, &json!(numbers), roles)
         });
-        let stock = stock_role_names().filter_map(|name| {
-            let stock = StockRole::named(name)?;
-            let subjects: Vec<_> = stock.holders().map(|(subject, _)| spelled(&subject)).collect();
-            let subs: Vec<_> = Subresource::VARIANTS.iter().filter(|it| stock.grants(**it)).collect();
-            Some(json!({"policy": "", "roles": [name], "selected": [], "subjects": subjects, "subs": subs, "scoped": false}))
-        });
-        stated.chain(stock).collect()
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_by_cached_key(|row| row.about.iter().map(|role| bytes_by_role.get(role)).min());
+        Table::in_order(rows)
     }
 
-    /// For the roles that an exception could excuse: those that it names, and their sources.
-    fn holders_of_named_roles(&self) -> Value {
-        let exceptions = self.index.policies.values().flat_map(|policy| &policy.spec.exceptions);
-        let named = exceptions
-            .flat_map(|it| &it.roles)
-            .map(String::as_str)
-            .chain(stock_role_names().map(|it| it as &str));
-        let roles = named.flat_map(|role| self.index.cluster_roles.upstream(role));
-        roles.map(|role| (role, self.holders([role]))).collect()
+    /// For the roles that an excuse could cover: those that it names, and their sources.
+    pub(super) fn holders_of_named_roles(&self) -> Table<Roles<'a>> {
+        let upstream = |role| self.index.cluster_roles.upstream(role);
+        let roles: BTreeSet<_> = self.excuses.roles().flat_map(upstream).collect();
+        let row = |role| Some(Row::keyed(role, &self.holders([role])?, vec![role]));
+        Table::smallest_first(roles.into_iter().filter_map(row))
     }
 
-    fn aggregates(&self) -> Value {
+    /// Each comes with what is forbidden to its holders.
+    pub(super) fn aggregates(&self) -> Table<(&'a str, BTreeSet<Subresource>)> {
         let roles = &self.index.cluster_roles;
-        let row = |name| {
+        let rows = roles.iter().filter(|(_, role)| role.is_aggregate()).map(|(name, role)| {
             let reached = roles.downstream(name);
-            Some(json!({
+            let forbidden = self.forbidden(reached.iter().copied());
+            let row = json!({
                 "name": name,
-                "selectors": roles.get(name)?.selectors.iter().cloned().map(LabelSelector::from).collect::<Vec<_>>(),
-                "forbidden": self.forbidden(reached.iter().copied()),
-                "holders": self.holders(reached.iter().copied()),
+                "selectors": role.selectors.iter().cloned().map(LabelSelector::from).collect::<Vec<_>>(),
+                "forbidden": forbidden,
+                "holders": self.holders(reached.iter().copied()).unwrap_or(json!([[]])),
                 "names": reached,
-            }))
-        };
-        roles
-            .iter()
-            .filter(|(_, role)| role.is_aggregate())
-            .filter_map(|(name, _)| row(name))
-            .collect()
-    }
-
-    /// The roles that a new selector could draw kubelet access from.
-    fn sources(&self) -> Value {
-        let roles = &self.index.cluster_roles;
-        let anywhere = policy::allowed(self.index.policies.values());
-        let rows = roles.iter().filter_map(|(name, role)| {
-            let grants = roles.trace(name);
-            let subs = |is_wanted: fn(&[&str]) -> bool| -> BTreeSet<_> {
-                let grants =
-                    grants.iter().map(|traced| &traced.grant).filter(|it| is_wanted(&it.nodes));
-                grants
-                    .map(|it| it.subresource)
-                    .filter(|it| !anywhere.contains(it) || *it == Subresource::Checkpoint)
-                    .collect()
-            };
-            let names: BTreeSet<_> =
-                grants.iter().map(|traced| traced.origin).chain([name]).collect();
-            (!subs(|_| true).is_empty()).then(|| {
-                json!({
-                    "name": name,
-                    "labels": role.labels,
-                    "subs": subs(|_| true),
-                    "unscoped": subs(|nodes| nodes.is_empty()),
-                    "forbidden": self.forbidden(names.iter().copied()),
-                    "names": names,
-                })
-            })
+            });
+            Row::listed(&row, (name, forbidden))
         });
-        rows.collect()
+        Table::smallest_first(rows).at_most(MOST_AGGREGATES)
     }
 
-    /// For each role, what binding it would give that is forbidden, and who may have that. A stock
-    /// subject that is tied to one binding reads as `BINDING/SUBJECT`.
-    fn bound(&self) -> Value {
-        let roles = &self.index.cluster_roles;
-        let row = |name: &'a str| {
-            let mut by_excused = BTreeMap::<BTreeSet<String>, BTreeSet<Subresource>>::new();
-            let grants = roles.trace(name);
-            let feeders = roles.upstream(name);
-            for (traced, exceptions) in self.index.held_through(name, &grants) {
-                let subresource = traced.grant.subresource;
-                if !self
-                    .forbidden(&roles.downstream(traced.origin) & &feeders)
-                    .contains(&subresource)
-                {
-                    continue;
-                }
-                let fitting =
-                    exceptions.iter().filter(|(_, it)| it.subresources.contains(&subresource));
-                let excepted = fitting
-                    .flat_map(|(_, it)| self.live_subjects(it, !traced.grant.nodes.is_empty()));
-                let stock = StockRole::named(name).filter(|stock| stock.grants(subresource));
-                let stock =
-                    stock.into_iter().flat_map(StockRole::holders).map(|(subject, binding)| {
-                        binding.map(|name| format!("{name}/")).unwrap_or_default()
-                            + &spelled(&subject)
-                    });
-                by_excused.entry(excepted.chain(stock).collect()).or_default().insert(subresource);
-            }
-            let grants = by_excused
-                .into_iter()
-                .map(|(excused, subs)| json!({"subs": subs, "excused": excused}));
-            Some((name, grants.collect::<Vec<_>>())).filter(|(_, grants)| !grants.is_empty())
+    /// A name is left out where it cannot matter, so that roles with the same labels share a row.
+    pub(super) fn sources(&self) -> Table<Source<'a>> {
+        let anywhere = policy::allowed(self.index.policies.values());
+        let may_be_forbidden = |it: &Traced<'_>| {
+            let subresource = it.grant.subresource;
+            !anywhere.contains(&subresource) || subresource == Subresource::Checkpoint
         };
-        roles.iter().filter_map(|(name, _)| row(name)).collect()
+        let rows = self.index.cluster_roles.iter().filter_map(|(name, role)| {
+            let all = self.grants(name);
+            let grants = || all.iter().filter(|it| may_be_forbidden(it)).map(|it| &it.grant);
+            grants().next()?;
+            let granted: BTreeSet<_> = grants().map(|it| it.subresource).collect();
+            let unscoped: BTreeSet<_> =
+                grants().filter(|it| it.nodes.is_empty()).map(|it| it.subresource).collect();
+            let mut names: BTreeSet<_> = all.iter().map(|it| it.origin).chain([name]).collect();
+            let forbidden = self.forbidden(names.iter().copied());
+            names.retain(|name| self.excuses.for_role(name).next().is_some());
+            let row = json!({
+                "name": if role.is_aggregate() { name } else { "" },
+                "labels": role.labels,
+                "subs": granted,
+                "unscoped": unscoped,
+                "forbidden": forbidden,
+                "names": names,
+            });
+            Some(Row::listed(&row, Source { name, labels: &role.labels, granted, forbidden }))
+        });
+        Table::smallest_first(rows).at_most(MOST_SOURCES)
     }
 
-    /// An exception's limits outlive it: a lapsed one must not leave its holder freer than before.
-    pub(super) fn paths(&self) -> Value {
-        let exceptions = self.index.policies.values().flat_map(|policy| &policy.spec.exceptions);
-        let rows = exceptions.filter(|it| it.subresources.contains(&Subresource::Proxy)).map(
-            |exception| {
-                let subjects = match exception.paths.is_empty() {
-                    true => self.live_subjects(exception, true),
-                    false => exception.subjects.iter().map(spelled).collect(),
+    /// For each role, what binding it would give that is forbidden, and the excuses for that.
+    pub(super) fn bound(&self) -> Table<Roles<'a>> {
+        let known = self.index.cluster_roles.iter().map(|(name, _)| name);
+        let names: BTreeSet<_> = known.chain(self.excuses.roles()).collect();
+        Table::smallest_first(names.into_iter().filter_map(|name| {
+            let (mut grants, mut note) = (self.forbidden_grants(name), "");
+            if grants.is_empty() {
+                (grants, note) = (self.admissible_grants(name), NOT_YET);
+            } else if !self.suspended_grants(name).is_empty() {
+                note = ON_PROBATION;
+            }
+            let mut by_excuses = BTreeMap::<_, BTreeSet<_>>::new();
+            for (subresource, excuses) in grants {
+                by_excuses.entry(excuses).or_default().insert(subresource);
+            }
+            let entry = |(excuses, subs)| json!({"subs": subs, "excuses": excuses, "note": note});
+            let entries: Vec<_> = by_excuses.into_iter().map(entry).collect();
+            (!entries.is_empty()).then(|| Row::keyed(name, &json!(entries), vec![name]))
+        }))
+    }
+
+    fn forbidden_grants(&self, name: &'a str) -> Vec<(Subresource, BTreeSet<usize>)> {
+        let roles = &self.index.cluster_roles;
+        let feeders = roles.upstream(name);
+        let (mut found, mut by_origin) = (Vec::new(), BTreeMap::new());
+        for Traced { origin, grant, .. } in self.grants(name) {
+            let (forbidden, excuses) = by_origin.entry(origin).or_insert_with(|| {
+                let path = &roles.downstream(origin) & &feeders;
+                (self.forbidden(path.iter().copied()), self.excuses_along(name, &path))
+            });
+            if forbidden.contains(&grant.subresource) {
+                let fits = |excuse: &&&Excuse<'_>| {
+                    excuse.subresources.contains(&grant.subresource)
+                        && !(excuse.needs_node_names && grant.nodes.is_empty())
                 };
-                json!({"subjects": subjects, "paths": exception.paths})
-            },
-        );
-        rows.collect()
+                let numbers = excuses.iter().filter(fits).map(|excuse| excuse.number);
+                found.push((grant.subresource, numbers.collect()));
+            }
+        }
+        found
+    }
+
+    /// As in a report: an exception for any role between a rule's source and the `bound` role, in a
+    /// policy that selects any of them, and the stock subjects of the bound role alone.
+    fn excuses_along(&self, bound: &str, path: &BTreeSet<&str>) -> Vec<&Excuse<'a>> {
+        let counts = |excuse: &&Excuse<'_>| match excuse.policy {
+            Some((_, policy)) => path.iter().any(|role| self.selects_known(policy, role)),
+            None => excuse.roles == [bound],
+        };
+        path.iter().flat_map(|role| self.excuses.for_role(role)).filter(counts).collect()
+    }
+
+    /// The forbidden access that the guard would let a role be created with. A binding that comes
+    /// with the role would be judged before the guard learns of the role, so it is guarded now.
+    fn admissible_grants(&self, name: &str) -> Vec<(Subresource, BTreeSet<usize>)> {
+        if self.index.cluster_roles.get(name).is_some() && StockRole::named(name).is_none() {
+            return Vec::new();
+        }
+        let admissible = |subresource| {
+            let fitting = self.excuses.for_role(name).filter(|excuse| {
+                excuse.subresources.contains(&subresource)
+                    && excuse.policy.is_none_or(|(_, policy)| self.selects(policy, name))
+            });
+            let numbers: BTreeSet<_> = fitting.map(|excuse| excuse.number).collect();
+            let is_excused =
+                |it| self.excuses.naming(it).is_some_and(|it| !it.is_disjoint(&numbers));
+            (!numbers.is_empty() && self.subjects(name).all(is_excused))
+                .then_some((subresource, numbers))
+        };
+        self.forbidden([name]).into_iter().filter_map(admissible).collect()
     }
 }
 
-fn served() -> Value {
-    let row = |subresource: &Subresource| {
+/// How a rule can grant each subresource.
+pub(super) fn served() -> impl Iterator<Item = Value> {
+    Subresource::VARIANTS.iter().map(|subresource| {
         let node = match subresource {
             Subresource::Proxy => format!("^({NODE}|((https?)?:)?{NODE}:[0-9]*)$"),
             _ => format!("^{NODE}$"),
         };
         let resources = ["*".into(), format!("nodes/{subresource}"), format!("*/{subresource}")];
         json!({"sub": subresource, "resources": resources, "verbs": served_verbs(*subresource), "node": node})
-    };
-    Subresource::VARIANTS.iter().map(row).collect()
+    })
 }

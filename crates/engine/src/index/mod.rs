@@ -8,14 +8,14 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use kubelet_access_api::{KubeletAccessPolicySpec, RoleKind, RoleRef};
+use kubelet_access_api::{KubeletAccessPolicySpec, RoleKind, RoleRef, Subject};
 
 use crate::{
     aggregation::ClusterRoles,
     evidence::Evidence,
     exposure::{Account, Authority, Topic},
     multimap::Multimap,
-    narrowing::agents::Signals,
+    narrowing::{Receipts, Stewardship, agents::Signals},
     node::Nodes,
     object::{Key, Kind, Object},
     policy::Policy,
@@ -43,6 +43,7 @@ pub struct Index {
     /// Each long-lived token's Secret, with the name of its ServiceAccount.
     pub(crate) token_secrets: BTreeMap<Key, String>,
     pub(crate) evidence: Option<Evidence>,
+    pub(crate) receipts: Receipts,
     /// The names under which the API server calls kubelets, beside the usual ones.
     pub(crate) api_server_users: Vec<String>,
     /// The keys of both kinds of binding, by [`Binding::role`].
@@ -134,12 +135,19 @@ impl Index {
     /// Call it now and then even if nothing is new, since a feed goes stale by the clock.
     pub fn set_evidence(&mut self, evidence: Evidence, api_server_users: &[String]) {
         self.evidence = Some(evidence);
-        self.api_server_users = api_server_users.into();
+        self.set_api_server_users(api_server_users);
+    }
+
+    /// Names under which the API server calls kubelets, beside the usual ones. No role that one of
+    /// them holds is narrowed.
+    pub fn set_api_server_users(&mut self, names: &[String]) {
+        self.api_server_users = names.into();
         self.changes.roles.extend(self.roles().collect::<Vec<_>>());
     }
 
     /// What has changed since the last call, exceptions that have lapsed by `now` included.
     pub fn take_changes(&mut self, now: DateTime<Utc>) -> Changes {
+        self.workloads.note_time(now);
         // The clock may also have been set back across an expiry.
         let since = self.last_taken.replace(now).unwrap_or(now);
         if self.next_expiry(since.min(now)).is_some_and(|expiry| expiry <= since.max(now)) {
@@ -173,6 +181,21 @@ impl Index {
     ) -> impl Iterator<Item = (&Key, &Binding)> + use<'_> {
         let keys = self.bindings_by_role.get(role).filter(move |key| key.kind == kind);
         keys.filter_map(|key| Some((&**key, self.bindings.get(key)?)))
+    }
+
+    /// Everyone bound cluster-wide to a ClusterRole or to an aggregate that it feeds.
+    pub(crate) fn bound_to(&self, role: &str) -> BTreeSet<&Subject> {
+        let roles = self.cluster_roles.downstream(role);
+        let bindings = roles.iter().flat_map(|it| self.bindings_to(it, Kind::ClusterRoleBinding));
+        bindings.flat_map(|(_, binding)| &binding.subjects).collect()
+    }
+
+    pub(crate) fn stewardship(&self, role: &str) -> Option<&Stewardship> {
+        self.cluster_roles.get(role)?.stewardship.as_deref()
+    }
+
+    pub(crate) fn touch_role(&mut self, role: &str) {
+        self.changes.roles.insert(RoleRef::cluster_role(role));
     }
 
     /// Why the audit feed cannot be relied on.

@@ -6,15 +6,12 @@ use chrono::{DateTime, SubsecRound, Utc};
 use kubelet_access_api::Subresource;
 use serde_json::{Value, json};
 
-use super::record::{Details, Pause, Place, Record, Stage, Stewardship, is_own_claim_on_rules};
+use super::record::{Details, Pause, Place, Record, Stage, Stewardship};
 use crate::{
     decode::Invalid,
     object::{Body, Kind, Object},
     rule::{PROXY, Rule},
 };
-
-/// The field manager under which this program writes.
-pub const MANAGER: &str = "kubelet-access";
 
 /// A role's rules without `nodes/proxy`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -158,19 +155,4 @@ pub fn restore(json: &str, now: DateTime<Utc>) -> Result<Restoration, Invalid> {
         None if role.rules.iter().any(Rule::names_proxy) => Restoration::Pause(patch),
         None => Restoration::Drop(role.patch(None, None)),
     })
-}
-
-/// The merge patch that gives up this program's claim on a role's rules, if it has one. Until then,
-/// a server-side apply of the role fails with a conflict.
-///
-/// The entry itself stays. With none left, the next apply would find every field owned by
-/// `before-first-apply`, and conflict all the same.
-pub fn release_rules(role: &Value) -> Option<Value> {
-    let metadata = &role["metadata"];
-    let mut entries = metadata["managedFields"].as_array()?.clone();
-    let entry = entries.iter_mut().find(|entry| is_own_claim_on_rules(entry))?;
-    entry["fieldsV1"].as_object_mut()?.remove("f:rules");
-    Some(
-        json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "managedFields": entries}}),
-    )
 }

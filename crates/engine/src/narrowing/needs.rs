@@ -119,6 +119,12 @@ impl Index {
         for (key, workload) in distinct.into_values() {
             self.add_needs(&mut needs, &self.workloads.top(key, workload), &workload.programs);
         }
+        if is_api_server(subject, &self.api_server_users) {
+            needs.proxy.insert(format!(
+                "{} is the API server, which serves kubectl exec and logs with it",
+                mention(subject)
+            ));
+        }
         self.add_evidence(&mut needs, subject, observe_for, now);
         needs
     }
@@ -132,11 +138,6 @@ impl Index {
     ) {
         let Some(evidence) = &self.evidence else { return };
         let who = mention(subject);
-        if is_api_server(subject, &self.api_server_users) {
-            needs.proxy.insert(format!(
-                "{who} is the API server, which serves kubectl exec and logs with it"
-            ));
-        }
         let window = evidence.window(observe_for);
         let seen = evidence.usage.needs(subject, window);
         let caller = evidence.usage.callers().get(subject);

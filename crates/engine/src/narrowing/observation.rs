@@ -32,7 +32,10 @@ impl Case<'_> {
         };
 
         let holders = format!("{:x}", digest(plan.needs.keys().map(ToString::to_string)));
-        let current = record.filter(|it| it.details.holders == holders && plan.added.is_empty());
+        // Without a receipt, nothing shows when the watch began.
+        let is_own = !self.index.receipts.proof(&self.reference.name, role).is_lacking();
+        let current =
+            record.filter(|it| is_own && it.details.holders == holders && plan.added.is_empty());
         let Some(Record { added, details, .. }) = current else {
             let message =
                 "The holders are about to get what they were seen to need, and be watched.";
@@ -43,7 +46,8 @@ impl Case<'_> {
         };
 
         let uses = plan.needs.keys().filter_map(|holder| evidence.usage.last_proxy_use(holder));
-        let quiet_since = uses.fold(details.since, Ord::max) + TimeDelta::milliseconds(1);
+        let start = details.since.max(evidence.blind_until());
+        let quiet_since = uses.fold(start, Ord::max) + TimeDelta::milliseconds(1);
         let left = plan.wishes.observe_for - evidence.watched_since(quiet_since);
         let doubt = plan.needs.keys().find_map(|holder| {
             let seen = evidence.usage.needs(holder, Some(quiet_since));

@@ -4,15 +4,20 @@
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use kubelet_access_api::{Blocker, BlockerCode, NarrowingMode, NarrowingStatus, Phase};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Plan, Stewardship,
+    gains::FormerHolders,
+    health::HolderHealth,
     plan::added_resources,
-    probation::GRACE,
     record::{Details, Pause, Record, STAGE, Stage},
 };
-use crate::{evaluate::Case, rule::Rule, text::mention, time::rfc3339};
+use crate::{
+    evaluate::Case,
+    rule::Rule,
+    text::{list, mention},
+};
 
 /// After so many narrowings that were each reverted within [`ROUND_MEMORY`], the operator gives up.
 pub const MOST_ROUNDS: u32 = 3;
@@ -28,6 +33,17 @@ pub struct Step {
     /// A merge patch that applies only to the version that was evaluated. It is `null` for
     /// [`StepKind::ReleaseRules`], which needs the whole role.
     pub patch: Value,
+    /// What the user loses by this step, and must be told.
+    pub warning: Option<String>,
+}
+
+/// Where a narrowing stands, and what comes next.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub status: Option<NarrowingStatus>,
+    pub step: Option<Step>,
+    /// When time alone will change either, apart from the step coming due.
+    pub look_again: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -55,21 +71,33 @@ pub(super) fn status(phase: Phase, message: impl Into<String>) -> NarrowingStatu
 
 impl Case<'_> {
     /// May add a blocker to `plan` that only matters once a policy asks for narrowing.
-    pub(crate) fn progress(&self, plan: &mut Plan<'_>) -> (Option<NarrowingStatus>, Option<Step>) {
+    pub(crate) fn progress(&self, plan: &mut Plan<'_>) -> Progress {
         let role = self.role.stewardship.as_deref();
-        let (status, step) = match role.and_then(|it| Some((it, it.fitting_record()?, it.stage()?)))
-        {
+        let mut progress = match role.and_then(|it| Some((it, it.fitting_record()?, it.stage()?))) {
             Some((role, record, stage)) if stage != Stage::Observing => {
                 self.after_the_edit(role, record, stage)
             }
-            _ => self.before_the_edit(plan),
+            _ => {
+                let (status, step) = self.before_the_edit(plan);
+                Progress { status, step, look_again: None }
+            }
         };
-        let step = step.filter(|_| !plan.wishes.is_suspended);
-        (status, role.and_then(|role| self.housekeeping(role, plan)).or(step))
+        progress.step.take_if(|_| plan.wishes.is_suspended);
+        // Housekeeping may fail again and again, and must not keep a probation from its end.
+        let probation_ends = (progress.step.as_ref())
+            .filter(|step| matches!(step.kind, StepKind::Undo | StepKind::EndProbation))
+            .map(|step| step.due);
+        if probation_ends.is_none_or(|due| due > self.now)
+            && let Some(chore) = role.and_then(|role| self.housekeeping(role, plan))
+        {
+            progress.step = Some(chore);
+            progress.look_again = progress.look_again.into_iter().chain(probation_ends).min();
+        }
+        progress
     }
 
     pub(super) fn step(&self, kind: StepKind, patch: Value) -> Step {
-        Step { kind, due: self.now, patch }
+        Step { kind, due: self.now, patch, warning: None }
     }
 
     pub(super) fn rounds(&self, role: &Stewardship) -> u32 {
@@ -94,7 +122,7 @@ impl Case<'_> {
             let details = Details { since, rounds, ..Default::default() };
             role.patch(None, Some(&Record { details, ..Default::default() }))
         };
-        Some(self.step(StepKind::DropRecord, patch))
+        Some(Step { warning: lost_undo(role, record), ..self.step(StepKind::DropRecord, patch) })
     }
 
     fn before_the_edit(&self, plan: &mut Plan<'_>) -> (Option<NarrowingStatus>, Option<Step>) {
@@ -147,6 +175,7 @@ impl Case<'_> {
         let since = self.now.trunc_subsecs(0);
         let observed =
             role.fitting_record().filter(|record| record.stage == Some(Stage::Observing));
+        let holders = HolderHealth::of(self.index, &self.reference.name, self.now);
         let record = Record {
             stage: Some(Stage::Probation),
             removed: plan.removal.removed.clone(),
@@ -162,7 +191,10 @@ impl Case<'_> {
                 rounds: observed.map_or(self.rounds(role) + 1, |record| record.details.rounds),
                 unverified: !plan.learns && !plan.is_verified(),
                 places: plan.removal.places.clone(),
-                ailing: self.ailing(),
+                ailing: holders.ailing(),
+                earlier_crashes: holders.earlier_crashes(since),
+                former_holders: Some(FormerHolders::of(&holders.subjects)),
+                role_uid: role.uid.clone(),
                 ..Default::default()
             },
         };
@@ -170,24 +202,25 @@ impl Case<'_> {
         self.step(StepKind::Narrow, role.patch(Some(rules), Some(&record)))
     }
 
-    fn after_the_edit(
-        &self,
-        role: &Stewardship,
-        record: &Record,
-        stage: Stage,
-    ) -> (Option<NarrowingStatus>, Option<Step>) {
-        let Details { since, until, unverified, ref pause, .. } = record.details;
+    fn after_the_edit(&self, role: &Stewardship, record: &Record, stage: Stage) -> Progress {
+        let Details { since, unverified, ref pause, undo_withheld, .. } = record.details;
+        let since = Some(since).filter(|since| *since != DateTime::UNIX_EPOCH);
         let done =
             format!("nodes/proxy was {}.{}", change_in_words(&record.added), caveat(unverified));
         let resume =
             format!("Narrowing is paused until the annotation {STAGE} is removed from the role.");
-        let until = until.unwrap_or(since);
         let (phase, message) = match (stage, pause) {
-            (Stage::Probation, _) => (
-                Phase::Probation,
+            (Stage::Probation, _) => {
+                let mut progress = self.on_probation(role, record, &done);
+                progress.status =
+                    progress.status.map(|status| NarrowingStatus { since, unverified, ..status });
+                return progress;
+            }
+            (Stage::Observing | Stage::Narrowed, _) if undo_withheld => (
+                Phase::Narrowed,
                 format!(
-                    "{done} Until {}, a holder that starts failing undoes that.",
-                    rfc3339(until)
+                    "{done} A holder failed during probation, and the operator could not undo that \
+                     safely. `kubelet-access restore --dry-run` lists who would gain."
                 ),
             ),
             (Stage::Observing | Stage::Narrowed, _) => {
@@ -208,34 +241,30 @@ impl Case<'_> {
             }
         };
         let status = NarrowingStatus {
-            since: Some(since).filter(|since| *since != DateTime::UNIX_EPOCH),
-            next_step_at: (stage == Stage::Probation).then_some(until),
+            since,
             unverified,
+            undo_withheld,
             automatic: matches!(pause, Some(Pause::Failing(_) | Pause::KeptComingBack)),
             ..status(phase, message)
         };
-        (Some(status), (stage == Stage::Probation).then(|| self.on_probation(role, record, until)))
+        Progress { status: Some(status), ..Default::default() }
     }
+}
 
-    fn on_probation(&self, role: &Stewardship, record: &Record, until: DateTime<Utc>) -> Step {
-        // A pod that turned unready just before the end still gets its answer.
-        let reach = until + GRACE;
-        match self.failing(&record.details).filter(|failing| failing.from <= reach) {
-            Some(failing) => {
-                let patch = role.pause(Pause::Failing(failing.what), self.now);
-                Step { kind: StepKind::Undo, due: failing.from, patch }
-            }
-            None => {
-                let details = Details { until: None, ailing: Vec::new(), ..record.details.clone() };
-                let ended = Record { stage: Some(Stage::Narrowed), details, ..record.clone() };
-                Step {
-                    kind: StepKind::EndProbation,
-                    due: until,
-                    patch: role.patch(None, Some(&ended)),
-                }
-            }
-        }
-    }
+/// What dropping `record` makes impossible to give back, unless the role has all of it again.
+fn lost_undo(role: &Stewardship, record: &Record) -> Option<String> {
+    let is_back = |removed: &Rule| {
+        role.rules.iter().any(|rule| rule.names_proxy() && rule.covers_scope_of(removed))
+    };
+    let lost: Vec<_> =
+        record.removed.iter().filter(|it| !is_back(it)).map(|it| json!(it)).collect();
+    (!lost.is_empty()).then(|| {
+        format!(
+            "has changed so much since it was narrowed that its record is dropped. Neither \
+             probation nor `kubelet-access restore` can put back {}.",
+            list(lost, 3)
+        )
+    })
 }
 
 fn change_in_words(added: &[Rule]) -> String {

@@ -2,23 +2,26 @@
 //!
 //! CEL cannot parse JSON, but it can build text and compare it. So the two annotations that decide
 //! what an undo does hold one rule a line, in a fixed form that the chart's restraint derives from
-//! the very change that it is asked to admit. Everything else is in a third, and grants nothing.
+//! the very change that it is asked to admit. Everything else is in a third.
+//!
+//! Anyone who can write the role can write a record. `receipt` tells which are the operator's.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::{Display, EnumString};
 
-use super::{MANAGER, owner::owner};
+use super::{claims::Claim, gains::FormerHolders, owner::owner};
 use crate::{
     decode::{Invalid, Labels, Metadata, nullable, parse, string_map},
+    names::strong_digest,
     rule::Rule,
 };
 
 pub(crate) const STAGE: &str = "kubeletaccess.io/narrowing";
 const REMOVED: &str = "kubeletaccess.io/removed-rules";
 const ADDED: &str = "kubeletaccess.io/added-rules";
-const DETAILS: &str = "kubeletaccess.io/narrowing-details";
+pub(super) const DETAILS: &str = "kubeletaccess.io/narrowing-details";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
 pub(crate) enum Stage {
@@ -59,6 +62,36 @@ pub(crate) struct Details {
     pub ailing: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pause: Option<Pause>,
+    /// Digests of the crashes that came before. Without the list, clocks must tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_crashes: Option<Vec<String>>,
+    /// Absent in a record of release 0.1.0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_holders: Option<FormerHolders>,
+    /// The role that was narrowed, which a copy of the record is not on.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub role_uid: String,
+    /// Makes the record impossible to guess from its receipt.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub nonce: String,
+    /// A holder failed during probation, and there was no undo.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undo_withheld: bool,
+}
+
+impl Details {
+    pub(super) fn to_json(&self) -> String {
+        json!(self).to_string()
+    }
+}
+
+/// Identifies a record, down to the byte, on one particular role.
+pub(super) fn record_digest<'a>(
+    role_uid: &'a str,
+    annotation: impl Fn(&str) -> Option<&'a str>,
+) -> String {
+    let values = [STAGE, REMOVED, ADDED, DETAILS].map(|key| annotation(key).unwrap_or_default());
+    strong_digest([role_uid].into_iter().chain(values))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,23 +140,23 @@ impl Record {
             STAGE: record.and_then(|it| it.stage).map(|stage| stage.to_string()),
             REMOVED: record.and_then(|it| lines(&it.removed)),
             ADDED: record.and_then(|it| lines(&it.added)),
-            DETAILS: record.map(|it| json!(it.details).to_string()),
+            DETAILS: record.map(|it| it.details.to_json()),
         })
     }
 
-    /// Whether `rules` still show the edit that this records. Others may have added to them since.
+    /// Whether `rules` still show the edit that this records. Others may have widened, merged or
+    /// split them since.
     pub(crate) fn fits(&self, rules: &[Rule]) -> bool {
         let has_proxy = rules.iter().any(Rule::names_proxy);
         let added_remain = self.added.iter().all(|added| {
-            added.is_fine_grained()
-                && rules.iter().any(|rule| {
-                    rule.has_scope_of(added)
-                        && added.resources.iter().all(|it| rule.resources.contains(it))
-                })
+            let remains = |resource| {
+                rules.iter().any(|it| it.covers_scope_of(added) && it.resources.contains(resource))
+            };
+            added.is_fine_grained() && added.resources.iter().all(remains)
         });
         // Where nothing was added, the rules that lost nodes/proxy are the only trace of the edit.
         let hosts_remain = self.removed.iter().zip(&self.details.places).all(|(removed, place)| {
-            place.resource.is_none() || rules.iter().any(|rule| rule.has_scope_of(removed))
+            place.resource.is_none() || rules.iter().any(|rule| rule.covers_scope_of(removed))
         });
         let is_well_formed =
             !self.removed.is_empty() && self.removed.iter().all(Rule::is_only_proxy);
@@ -160,9 +193,12 @@ pub(super) fn can_be_recorded(rule: &Rule) -> bool {
 /// What it takes to edit a role. Kept only for those that name `nodes/proxy` or have a record.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Stewardship {
+    pub uid: String,
     pub resource_version: String,
     pub rules: Vec<Rule>,
     pub record: Option<Record>,
+    /// Empty without a record.
+    pub record_digest: String,
     pub owner: Option<String>,
     /// Whether `managedFields` still credits the rules to this program.
     pub holds_rules: bool,
@@ -181,25 +217,30 @@ impl Stewardship {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Marks {
+            #[serde(deserialize_with = "nullable")]
+            uid: String,
             #[serde(deserialize_with = "string_map")]
             annotations: Labels,
             #[serde(deserialize_with = "nullable")]
-            managed_fields: Vec<Value>,
+            managed_fields: Vec<Claim>,
         }
         let names_proxy = rules.iter().any(Rule::names_proxy);
         if !names_proxy && !json.contains(STAGE) {
             return Ok(None);
         }
-        let Marks { annotations, managed_fields } = parse::<Wire>(json)?.metadata;
+        let Marks { uid, annotations, managed_fields } = parse::<Wire>(json)?.metadata;
         let record = Record::read(&annotations);
-        let managers: Vec<_> =
-            managed_fields.iter().filter_map(|it| it["manager"].as_str()).collect();
+        let managers: Vec<_> = managed_fields.iter().map(|claim| &*claim.manager).collect();
+        let digest = |_| record_digest(&uid, |key| annotations.get(key).map(String::as_str));
+        let record_digest = record.as_ref().map(digest).unwrap_or_default();
         Ok((names_proxy || record.is_some()).then(|| Self {
             resource_version: metadata.resource_version.clone(),
             rules: rules.into(),
             owner: owner(&metadata.labels, &annotations, &managers, &metadata.owner_references),
-            holds_rules: record.is_some() && managed_fields.iter().any(is_own_claim_on_rules),
+            holds_rules: record.is_some() && managed_fields.iter().any(Claim::is_own_on_rules),
+            uid,
             record,
+            record_digest,
         }))
     }
 
@@ -215,8 +256,10 @@ impl Stewardship {
     pub(crate) fn is_on_probation(&self) -> bool {
         self.stage() == Some(Stage::Probation)
     }
-}
 
-pub(super) fn is_own_claim_on_rules(entry: &Value) -> bool {
-    entry["manager"] == MANAGER && entry["fieldsV1"].get("f:rules").is_some()
+    /// The rules that an undo could put back at any moment.
+    pub(crate) fn removed_on_probation(&self) -> &[Rule] {
+        let record = self.fitting_record().filter(|it| it.stage == Some(Stage::Probation));
+        record.map_or(&[], |record| &record.removed)
+    }
 }

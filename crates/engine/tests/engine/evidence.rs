@@ -116,3 +116,22 @@ fn the_stored_form_stays_readable_and_order_does_not_matter() {
     let stored: Evidence = serde_json::from_str(include_str!("evidence-0.1.json")).unwrap();
     assert_eq!(stored, merged([&parts[0], &parts[1]]));
 }
+
+#[test]
+fn a_loss_of_events_starts_the_watch_afresh() {
+    let step = |lost, second| {
+        let mut evidence = reviews("other", "stats", &[0..300, 300..second]);
+        evidence.usage.mark_lost(now() + TimeDelta::seconds(lost));
+        assess(&observed(), &[evidence], second).step.map(|it| it.kind)
+    };
+    assert_eq!((step(500, 900), step(500, 1200)), (None, Some(StepKind::Narrow)));
+}
+
+#[test]
+fn an_observation_without_a_receipt_starts_afresh() {
+    let mut index = index(&observed());
+    index.set_evidence(reviews("other", "stats", &[0..300, 300..620]), &[]);
+    index.set_receipts(Vec::new());
+    let step = index.assess(&RoleRef::cluster_role("r"), now() + TimeDelta::seconds(620)).step;
+    assert_eq!(step.map(|it| it.kind), Some(StepKind::Observe));
+}

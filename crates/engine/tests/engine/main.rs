@@ -9,6 +9,7 @@ mod exposure;
 mod findings;
 mod grants;
 mod narrowing;
+mod probation;
 mod recommendations;
 mod stock;
 mod support;

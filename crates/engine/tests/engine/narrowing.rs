@@ -1,6 +1,8 @@
 use chrono::TimeDelta;
 use kubelet_access_api::{Phase, RoleRef};
-use kubelet_access_engine::{Index, Kind, Object, Restoration, StepKind, restore};
+use kubelet_access_engine::{
+    Index, Kind, Object, Restoration, StepKind, release_rules_in, restore,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -28,14 +30,20 @@ fn wish(name: &str, narrowing: Value) -> Value {
 }
 
 #[test]
-fn the_record_is_written_in_its_released_form() {
+fn the_record_keeps_all_of_its_released_form() {
     let objects = [
         role("r", &[rule("nodes/proxy nodes", "get")]),
         bind("r", "User u"),
         wish("a", json!({"mode": "DryRun", "grant": ["stats"], "probation": "5m"})),
         wish("b", json!({"mode": "Apply", "allowUnverified": true})),
     ];
-    let patch = index(&objects).assess(&RoleRef::cluster_role("r"), now()).step.unwrap().patch;
+    let mut patch = index(&objects).assess(&RoleRef::cluster_role("r"), now()).step.unwrap().patch;
+    let text = &mut patch["metadata"]["annotations"]["kubeletaccess.io/narrowing-details"];
+    let mut details: Value = text.as_str().unwrap().parse().unwrap();
+    for added_since in ["earlierCrashes", "formerHolders"] {
+        details.as_object_mut().unwrap().remove(added_since).unwrap();
+    }
+    *text = details.to_string().into();
     assert_eq!(patch["rules"], narrowed()["rules"]);
     assert_eq!(patch["metadata"]["annotations"], narrowed()["metadata"]["annotations"]);
 }
@@ -70,38 +78,49 @@ fn a_record_that_would_grant_more_than_proxy_is_never_replayed() {
 }
 
 #[test]
-fn probation_ends_by_the_clock_or_by_a_failure() {
-    let at = |seconds| now() + TimeDelta::seconds(seconds);
-    let pod = |started, ready: &str, since, crashed: Option<i64>| {
-        let last = crashed.map(|seconds| json!({"exitCode": 1, "finishedAt": at(seconds)}));
-        let status = json!({"startTime": at(started), "containerStatuses": [{"lastState": {"terminated": last}}],
-            "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": at(since)}]});
-        with(workload("Pod", "p", json!({"serviceAccountName": "a"})), "status", status)
-    };
-    for (pod, kind, due) in [
-        (pod(-900, "True", -900, Some(-800)), StepKind::EndProbation, 3600),
-        (pod(-900, "True", 70, Some(60)), StepKind::Undo, 60),
-        (pod(-900, "False", 60, None), StepKind::Undo, 70),
-        (pod(60, "False", 60, None), StepKind::Undo, 240),
-        (pod(3590, "False", 3590, None), StepKind::EndProbation, 3600),
-        (
-            with(pod(-900, "False", 60, None), "metadata.deletionTimestamp", json!(at(60))),
-            StepKind::EndProbation,
-            3600,
-        ),
+fn a_released_record_is_watched_but_undone_only_by_hand() {
+    let status = json!({"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses":
+        [{"lastState": {"terminated": {"exitCode": 1, "finishedAt": now() + TimeDelta::seconds(60)}}}]});
+    let pod = with(workload("Pod", "p", json!({"serviceAccountName": "a"})), "status", status);
+    let mut index = index(&[narrowed(), bind("r", "ServiceAccount ns/a"), pod]);
+    index.set_receipts(Vec::new());
+    let assessment = index.assess(&RoleRef::cluster_role("r"), now() + TimeDelta::seconds(100));
+    let step = assessment.step.unwrap();
+    assert_eq!((step.kind, step.due), (StepKind::EndProbation, now() + TimeDelta::hours(1)));
+    let status = assessment.evaluation.unwrap().status.narrowing.unwrap();
+    assert!(status.phase == Phase::Probation && status.unproven && status.undo_withheld);
+    let gains = index.gains("r");
+    assert_eq!((strings(gains.unrecorded), gains.new), (strings(["ServiceAccount ns/a"]), vec![]));
+}
+
+#[test]
+fn the_api_servers_own_role_is_never_narrowed() {
+    let apply = wish("a", json!({"mode": "Apply", "grant": ["stats"], "allowUnverified": true}));
+    for (user, is_narrowed) in [
+        ("kube-apiserver-kubelet-client", false),
+        ("apiserver-kubelet-client", false),
+        ("named-by-the-admin", false),
+        ("anyone-else", true),
     ] {
-        let assessment = index(&[narrowed(), bind("r", "ServiceAccount ns/a"), pod.clone()])
-            .assess(&RoleRef::cluster_role("r"), at(100));
-        assert_eq!(
-            assessment.step.map(|step| (step.kind, step.due)),
-            Some((kind, at(due))),
-            "{pod}"
-        );
-        assert_eq!(
-            assessment.evaluation.unwrap().status.narrowing.unwrap().phase,
-            Phase::Probation
-        );
+        let mut index =
+            index(&[proxy_role("r"), bind("r", &format!("User {user}")), apply.clone()]);
+        index.set_api_server_users(&["named-by-the-admin".into()]);
+        let step = index.assess(&RoleRef::cluster_role("r"), now()).step;
+        assert_eq!(step.is_some(), is_narrowed, "{user}");
     }
+}
+
+#[test]
+fn no_depth_of_managed_fields_hides_a_role_or_keeps_its_rules_claimed() {
+    let deep = format!("{}{{}}{}", r#"{"f:a":"#.repeat(500), "}".repeat(500));
+    let claims = json!([{"manager": "m", "fieldsV1": "DEEP"},
+        {"manager": "kubelet-access", "fieldsV1": {"f:rules": {}, "f:metadata": "DEEP"}}]);
+    let json = with(proxy_role("r"), "metadata.managedFields", claims).to_string();
+    let json = json.replace("\"DEEP\"", &deep);
+    let index = Index::from_manifests([Object::decode(Kind::ClusterRole, &json, "").unwrap()]);
+    assert!(index.evaluate(&RoleRef::cluster_role("r"), now()).unwrap().status.can_exec);
+    let patch = release_rules_in(&json).unwrap().to_string();
+    assert!(!patch.contains("f:rules") && patch.matches(&deep).count() == 2);
 }
 
 #[test]

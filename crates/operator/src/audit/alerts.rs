@@ -4,15 +4,16 @@ use std::{collections::VecDeque, time::Duration};
 
 use chrono::Utc;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::Resource;
-use kubelet_access_api::{KubeletAccessReport, Subject};
+use kubelet_access_api::Subject;
 use kubelet_access_audit::{Call, Route, Target};
-use kubelet_access_engine::{Alarm, report_name, text::mention};
+use kubelet_access_engine::{Alarm, text::mention};
 use tokio::time::Instant;
 
+use super::Loss;
 use crate::{
     cluster::Cluster,
     events::{Notice, Reason},
+    reports::report_reference,
     view::View,
 };
 
@@ -24,6 +25,7 @@ const MOST_EVENTS: usize = 30;
 #[derive(Default)]
 pub(crate) struct Alerts {
     recent: VecDeque<(Subject, Alarm, Instant)>,
+    last_loss: Option<Instant>,
 }
 
 impl Alerts {
@@ -59,21 +61,28 @@ impl Alerts {
         else {
             return;
         };
-        let name = role.as_ref().map(report_name);
-        let regarding = match name.as_ref().and_then(|name| Some((name, view.reports.get(name)?))) {
-            Some((name, stored)) => ObjectReference {
-                uid: stored.uid.clone(),
-                ..KubeletAccessReport::new(name, Default::default()).object_ref(&())
-            },
-            None => ObjectReference {
-                api_version: Some("v1".into()),
-                kind: Some("Node".into()),
-                name: Some(mention(&call.node)),
-                ..Default::default()
-            },
-        };
+        let report = role.as_ref().map(|role| report_reference(&view.reports, role));
+        let regarding = (report.filter(|report| report.uid.is_some()))
+            .unwrap_or_else(|| core_reference("Node", mention(&call.node)));
         let notice = Notice::new(reason, note, format!("{} {}", call.audit_id, call.time));
         if let Err(failure) = cluster.announce_alone(&notice, regarding, role.as_ref()).await {
+            tracing::error!("{}", failure.with_cure());
+        }
+    }
+
+    pub(crate) async fn report_loss(&mut self, cluster: &Cluster, loss: Loss) {
+        if self.last_loss.is_some_and(|at| at.elapsed() < WINDOW) {
+            return;
+        }
+        self.last_loss = Some(Instant::now());
+        let note = format!(
+            "Audit events were lost: {}. An exec may have gone unseen, and no time before now counts \
+             toward observeFor.",
+            loss.in_words()
+        );
+        let notice = Notice::new(Reason::AuditEventsLost, note, Utc::now().to_rfc3339());
+        let regarding = core_reference("Namespace", cluster.client.default_namespace().into());
+        if let Err(failure) = cluster.announce_alone(&notice, regarding, None).await {
             tracing::error!("{}", failure.with_cure());
         }
     }
@@ -87,6 +96,11 @@ impl Alerts {
         self.recent.extend(is_admitted.then(|| (subject.clone(), alarm, Instant::now())));
         is_admitted
     }
+}
+
+fn core_reference(kind: &str, name: String) -> ObjectReference {
+    let (api_version, kind) = (Some("v1".into()), Some(kind.into()));
+    ObjectReference { api_version, kind, name: Some(name), ..Default::default() }
 }
 
 fn describe(alarm: Alarm, call: &Call) -> Option<(Reason, String)> {

@@ -1,15 +1,18 @@
 //! Takes the API server's audit webhook, over TLS and from senders that know the token.
 
 use std::{
+    collections::VecDeque,
     io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use axum::{
     Router,
-    body::to_bytes,
     extract::{Request, State},
     http::{StatusCode, header::AUTHORIZATION},
     routing::post,
@@ -19,12 +22,10 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use kubelet_access_audit::parse_event_list;
 use subtle::ConstantTimeEq;
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::{Semaphore, mpsc::Sender},
-    task::JoinSet,
+    task::{AbortHandle, JoinSet},
     time::{sleep, timeout},
 };
 use tokio_rustls::{
@@ -36,25 +37,25 @@ use tokio_rustls::{
     },
 };
 
-use super::{Finding, Ledger};
+use super::{Intake, intake::Refusal};
 use crate::metrics::Metrics;
 
-const MAX_BODY_MIB: usize = 16;
 const MOST_CONNECTIONS: usize = 256;
 const LEAST_TOKEN_BYTES: usize = 16;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Also how long a connection may idle. Batches come every 30 seconds.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Receiver {
     /// A folder with `tls.crt`, `tls.key` and `token`. They are read at each use, so they can rotate.
     credentials: PathBuf,
-    ledger: Arc<Ledger>,
-    findings: Sender<Finding>,
+    intake: Intake,
     metrics: Arc<Metrics>,
-    /// Bodies in memory at once.
-    bodies: Semaphore,
 }
+
+/// Whether a connection has brought the token.
+#[derive(Clone, Default)]
+struct Trust(Arc<AtomicBool>);
 
 fn unusable(file: &Path, cause: impl ToString) -> io::Error {
     io::Error::other(format!("cannot use {}: {}", file.display(), cause.to_string()))
@@ -63,17 +64,10 @@ fn unusable(file: &Path, cause: impl ToString) -> io::Error {
 impl Receiver {
     pub(crate) fn new(
         credentials: &Path,
-        ledger: Arc<Ledger>,
-        findings: Sender<Finding>,
+        intake: Intake,
         metrics: Arc<Metrics>,
     ) -> io::Result<Self> {
-        let receiver = Self {
-            credentials: credentials.into(),
-            ledger,
-            findings,
-            metrics,
-            bodies: Semaphore::new(2),
-        };
+        let receiver = Self { credentials: credentials.into(), intake, metrics };
         receiver.acceptor().and(receiver.token()).map(|_| receiver)
     }
 
@@ -104,18 +98,26 @@ impl Receiver {
 
     pub(crate) async fn serve(self, listener: TcpListener) {
         let receiver = Arc::new(self);
-        let routes = Router::new().fallback(post(handle)).with_state(receiver.clone());
-        let mut connections = JoinSet::new();
+        let mut tasks = JoinSet::new();
+        let mut connections = VecDeque::<(AbortHandle, Trust)>::new();
         loop {
-            while connections.try_join_next().is_some() {}
+            while tasks.try_join_next().is_some() {}
+            connections.retain(|(task, _)| !task.is_finished());
             if connections.len() >= MOST_CONNECTIONS {
-                connections.join_next().await;
+                // Anyone can connect, and must not keep the API server out by that.
+                let stranger = connections.iter().find(|(_, it)| !it.0.load(Ordering::Relaxed));
+                stranger.inspect(|(task, _)| task.abort());
+                tasks.join_next().await;
+                continue;
             }
             let accepted =
                 listener.accept().await.and_then(|(stream, _)| Ok((stream, receiver.acceptor()?)));
             match accepted {
                 Ok((stream, acceptor)) => {
-                    _ = connections.spawn(converse(stream, acceptor, routes.clone()))
+                    let trust = Trust::default();
+                    let routes = Router::new().fallback(post(handle));
+                    let routes = routes.with_state((receiver.clone(), trust.clone()));
+                    connections.push_back((tasks.spawn(converse(stream, acceptor, routes)), trust));
                 }
                 Err(error) => {
                     tracing::error!("the audit receiver {error}");
@@ -125,7 +127,7 @@ impl Receiver {
         }
     }
 
-    async fn receive(&self, request: Request) -> Result<(), (StatusCode, String)> {
+    async fn receive(&self, request: Request, trust: &Trust) -> Result<(), Refusal> {
         let token = self.token().map_err(|error| {
             tracing::error!("the audit receiver {error}");
             (StatusCode::SERVICE_UNAVAILABLE, "the receiver cannot read its token".into())
@@ -135,36 +137,25 @@ impl Receiver {
         if !bool::from(offered.ct_eq(format!("Bearer {token}").as_bytes())) {
             return Err((StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong".into()));
         }
-        let _turn = self.bodies.acquire().await;
-        let body =
-            timeout(REQUEST_TIMEOUT, to_bytes(request.into_body(), MAX_BODY_MIB << 20)).await;
-        let body =
-            body.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into()))?;
-        let too_large =
-            |_| (StatusCode::PAYLOAD_TOO_LARGE, format!("a body may have {MAX_BODY_MIB} MiB"));
-        let list = parse_event_list(&body.map_err(too_large)?)
-            .map_err(|it| (StatusCode::BAD_REQUEST, it.to_string()))?;
-        if list.unreadable > 0 {
-            tracing::warn!(events = list.unreadable, "cannot read some audit events");
-        }
-        for finding in self.ledger.record(list.events) {
-            // The main loop only goes away at shutdown.
-            _ = self.findings.send(finding).await;
-        }
-        Ok(())
+        trust.0.store(true, Ordering::Relaxed);
+        self.intake.take(request.into_body()).await
     }
 }
 
 async fn converse(stream: TcpStream, acceptor: TlsAcceptor, routes: Router) {
     let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await else { return };
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(REQUEST_TIMEOUT).max_buf_size(64 << 10);
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(64 << 10);
     // A sender that hangs up tries again by itself.
     _ = builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes)).await;
 }
 
-async fn handle(State(receiver): State<Arc<Receiver>>, request: Request) -> (StatusCode, String) {
-    let answer = receiver.receive(request).await.err().unwrap_or((StatusCode::OK, "{}".into()));
+async fn handle(
+    State((receiver, trust)): State<(Arc<Receiver>, Trust)>,
+    request: Request,
+) -> (StatusCode, String) {
+    let answer =
+        receiver.receive(request, &trust).await.err().unwrap_or((StatusCode::OK, "{}".into()));
     receiver.metrics.count_audit_request(answer.0.as_u16());
     answer
 }

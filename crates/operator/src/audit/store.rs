@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{Finding, Ledger};
+use super::{Finding, Ledger, Loss};
 use crate::cluster::{Cluster, Failure, attempt, backoff, fetch, patch_params, post_params};
 
 const NAME: &str = "kubelet-access-evidence";
@@ -21,13 +21,19 @@ const KEY: &str = "evidence.json";
 const INTERVAL: Duration = Duration::from_secs(3);
 /// How often evidence is written that differs only in its times.
 const ROUTINE: Duration = Duration::from_secs(60);
+/// So many failures in a row pass, as the rights may come a moment after the pod.
+const PATIENCE: u32 = 4;
 /// A ConfigMap holds 1 MiB.
 const MOST_BYTES: usize = 900 << 10;
 
-/// Runs for ever. The main loop hears nothing until the stored evidence has been read once.
+/// Runs for ever. The main loop gets no evidence until the store has been read once, or found unusable.
 pub(crate) async fn keep_stored(cluster: Cluster, ledger: Arc<Ledger>, findings: Sender<Finding>) {
     let (mut failures, mut last_routine) = (0, Instant::now());
     loop {
+        let loss = ledger.entries().untold_loss.take();
+        if let Some(loss) = loss {
+            _ = findings.send(Finding::Loss(loss)).await;
+        }
         let is_routine = last_routine.elapsed() >= ROUTINE;
         match ledger.exchange(&cluster, is_routine).await {
             Ok(evidence) => {
@@ -41,6 +47,14 @@ pub(crate) async fn keep_stored(cluster: Cluster, ledger: Arc<Ledger>, findings:
                 failures += 1;
                 if !failure.is_conflict() {
                     tracing::error!("{}", failure.with_cure());
+                }
+                // Whoever can spoil one ConfigMap must not stop the reports, the guard and the undo.
+                if failures > PATIENCE && (failure.is_refusal() || failure.is_undecodable()) {
+                    ledger.lose(Loss::Unstored);
+                    let mut evidence = ledger.entries().evidence.clone();
+                    evidence.usage.mark_partial();
+                    cluster.metrics.set_audit_heard(evidence.last_heard());
+                    _ = findings.send(Finding::Evidence(Box::new(evidence))).await;
                 }
                 sleep(backoff(failures)).await;
             }
@@ -75,7 +89,7 @@ impl Ledger {
             .map(|it| serde_json::from_str(it));
         let stored: Evidence = (stored.transpose())
             .map_err(|error| {
-                Failure::new(&action, format!("{KEY}: {error}. Delete it to start afresh"))
+                Failure::undecodable(&action, format!("{KEY}: {error}. Delete it to start afresh"))
             })?
             .unwrap_or_default();
         let (evidence, has_news) = {

@@ -1,0 +1,108 @@
+//! The exceptions that count now, and the stock roles, numbered.
+//!
+//! The guard knows a subject only by the numbers of the excuses that name it. So no text from a
+//! binding reaches the guard, and whoever writes bindings cannot make it grow or fail.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use kubelet_access_api::{Control, Exception, Subject, Subresource};
+use strum::VariantArray;
+
+use crate::{
+    exposure::Topics,
+    index::Index,
+    policy::Policy,
+    stock::{StockRole, stock_role_names},
+};
+
+pub(super) struct Excuse<'a> {
+    pub number: usize,
+    /// `None` for a stock role, which counts as excepted for its stock subjects.
+    pub policy: Option<(&'a str, &'a Policy)>,
+    pub roles: Vec<&'a str>,
+    /// Each with the one binding in which it counts, if it is tied to one.
+    pub subjects: Vec<(Subject, Option<&'a str>)>,
+    pub subresources: Vec<Subresource>,
+    /// It counts only for a grant that names its nodes.
+    pub needs_node_names: bool,
+}
+
+pub(super) struct Excuses<'a> {
+    pub all: Vec<Excuse<'a>>,
+    by_role: BTreeMap<&'a str, Vec<usize>>,
+    by_subject: BTreeMap<Subject, BTreeSet<usize>>,
+}
+
+/// As the guard spells a subject: a ServiceAccount is the User that it authenticates as.
+pub(super) fn spelled(Subject { kind, namespace, name }: &Subject) -> String {
+    match namespace {
+        Some(namespace) => format!("User system:serviceaccount:{namespace}:{name}"),
+        None => format!("{kind} {name}"),
+    }
+}
+
+/// The subjects for whom an exception counts, given a grant that names its nodes.
+pub(super) fn live_subjects<'a>(
+    index: &Index,
+    exception: &'a Exception,
+    now: DateTime<Utc>,
+) -> impl Iterator<Item = &'a Subject> {
+    let is_live = move |it: &&Subject| index.is_live(exception, it, true, now, &Topics::default());
+    exception.subjects.iter().filter(is_live)
+}
+
+impl<'a> Excuses<'a> {
+    pub(super) fn new(index: &'a Index, now: DateTime<Utc>) -> Self {
+        let stock = stock_role_names().filter_map(|name| {
+            let stock = StockRole::named(name)?;
+            let granted = Subresource::VARIANTS.iter().copied().filter(|it| stock.grants(*it));
+            Some(Excuse {
+                number: 0,
+                policy: None,
+                roles: vec![name],
+                subjects: stock.holders().collect(),
+                subresources: granted.collect(),
+                needs_node_names: false,
+            })
+        });
+        let stated = index.policies.iter().flat_map(|(name, policy)| {
+            policy.spec.exceptions.iter().map(move |exception| Excuse {
+                number: 0,
+                policy: Some((name, policy)),
+                roles: exception.roles.iter().map(String::as_str).collect(),
+                subjects: live_subjects(index, exception, now)
+                    .map(|it| (it.clone(), None))
+                    .collect(),
+                subresources: exception.subresources.clone(),
+                needs_node_names: exception.require.contains(&Control::NodeScoped),
+            })
+        });
+        let mut excuses =
+            Self { all: Vec::new(), by_role: BTreeMap::new(), by_subject: BTreeMap::new() };
+        for excuse in stock.chain(stated).filter(|excuse| !excuse.subjects.is_empty()) {
+            let number = excuses.all.len();
+            for role in &excuse.roles {
+                excuses.by_role.entry(role).or_default().push(number);
+            }
+            for (subject, _) in &excuse.subjects {
+                excuses.by_subject.entry(subject.clone()).or_default().insert(number);
+            }
+            excuses.all.push(Excuse { number, ..excuse });
+        }
+        excuses
+    }
+
+    pub(super) fn roles(&self) -> impl Iterator<Item = &'a str> {
+        self.by_role.keys().copied()
+    }
+
+    pub(super) fn for_role(&self, role: &str) -> impl Iterator<Item = &Excuse<'a>> + use<'_, 'a> {
+        self.by_role.get(role).into_iter().flatten().map(|number| &self.all[*number])
+    }
+
+    /// The numbers of the excuses that name the subject. `None` if none does.
+    pub(super) fn naming(&self, subject: &Subject) -> Option<&BTreeSet<usize>> {
+        self.by_subject.get(subject)
+    }
+}
