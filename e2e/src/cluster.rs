@@ -120,6 +120,12 @@ impl Cluster {
         self.kubectl_with("apply --server-side --force-conflicts -f -", as_list(objects)).ok();
     }
 
+    /// As `apply`, for names that YAML does not allow.
+    #[track_caller]
+    pub fn create(&self, objects: impl ToString) {
+        self.kubectl_with("create --validate=false -f -", as_list(objects)).ok();
+    }
+
     #[track_caller]
     pub fn patch(&self, target: &str, patch: Value) {
         let kind = if patch.is_array() { "json" } else { "merge" };
@@ -184,6 +190,13 @@ impl Cluster {
         events.iter().filter_map(|event| event["message"].as_str().map(Into::into)).collect()
     }
 
+    /// Waits for an Event with this reason whose note has `part`, and returns the note.
+    #[track_caller]
+    pub fn await_event(&self, reason: &str, part: &str) -> String {
+        let notes = crate::until(|| self.events(reason), |all| all.concat().contains(part));
+        notes.into_iter().find(|note| note.contains(part)).unwrap_or_default()
+    }
+
     /// Installs or upgrades the chart. Its pod is left out unless `values` ask for replicas.
     #[track_caller]
     pub fn install(&self, values: &str) {
@@ -204,6 +217,14 @@ impl Cluster {
                 format!("{} {} {}", it["verb"], it["requestURI"], it["responseStatus"]["code"])
             })
             .collect()
+    }
+
+    /// Whether the authorizer lets a user, who is in no group, exec through a kubelet.
+    pub fn can_exec(&self, username: &str) -> bool {
+        let attributes = json!({"verb": "get", "resource": "nodes", "subresource": "proxy"});
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
+            "spec": {"user": username, "resourceAttributes": attributes}});
+        self.kubectl_with("create -o json -f -", review).json()["status"]["allowed"] == true
     }
 
     pub fn token(&self, namespace: &str, account: &str) -> String {

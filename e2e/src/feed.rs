@@ -5,7 +5,7 @@ use std::{fs, net::TcpListener};
 use chrono::{SecondsFormat, Utc};
 use serde_json::{Value, json};
 
-use crate::{Cluster, command, run};
+use crate::{Cluster, Ran, command, run};
 
 pub fn free_address() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").expect("some port is free");
@@ -41,6 +41,10 @@ pub fn direct_call(user: &str, node: &str, subresource: &str, allowed: bool) -> 
     event
 }
 
+pub fn event_list(events: &[Value]) -> String {
+    json!({"kind": "EventList", "apiVersion": "audit.k8s.io/v1", "items": events}).to_string()
+}
+
 impl Cluster {
     /// One file of the Secret that the chart made for the receiver.
     pub fn audit_secret(&self, key: &str) -> String {
@@ -59,12 +63,16 @@ impl Cluster {
         format!("--audit-listen={address} --audit-credentials={}", self.path("audit").display())
     }
 
+    #[track_caller]
     pub fn send_audit_events(&self, address: &str, events: &[Value]) {
-        let batch = json!({"kind": "EventList", "apiVersion": "audit.k8s.io/v1", "items": events});
+        self.post_audit_batch(address, &event_list(events)).ok();
+    }
+
+    pub fn post_audit_batch(&self, address: &str, body: &str) -> Ran {
         let token = fs::read_to_string(self.path("audit/token")).expect("it was written");
         let mut curl = command("curl");
-        curl.args(["-fsS", "--data-binary", "@-", "--oauth2-bearer", &token]);
+        curl.args(["-fsS", "-m", "50", "--data-binary", "@-", "--oauth2-bearer", &token]);
         curl.args(["--connect-to", &format!("::{address}"), "https://kubelet-access-audit"]);
-        run(curl.arg("--cacert").arg(self.path("audit/ca.crt")), &batch.to_string()).ok();
+        run(curl.arg("--cacert").arg(self.path("audit/ca.crt")), body)
     }
 }

@@ -4,6 +4,7 @@ mod cluster;
 mod feed;
 mod fixtures;
 mod operator;
+mod pods;
 mod process;
 
 pub use cluster::{Cluster, essence};

@@ -254,3 +254,68 @@ tests:
     alert_rule_test:
       - {eval_time: 22m, alertname: KubeletAccessExpiryOverdue, exp_alerts: []}
       - {eval_time: 40m, alertname: KubeletAccessExpiryOverdue, exp_alerts: []}
+
+  - name: a loss of audit events fires, in the operator or in the API server
+    interval: 1m
+    input_series:
+      - series: kubelet_access_audit_losses_total{instance="a", cause="oversized"}
+        values: 0x20 1x40
+      - series: apiserver_audit_error_total{instance="api", plugin="webhook"}
+        values: 5x20 9x29 12x10
+      - series: apiserver_audit_error_total{instance="api", plugin="log"}
+        values: 0+1x60
+      - series: kubelet_access_audit_last_event_timestamp_seconds{instance="a"}
+        values: 0+60x45 stale
+    alert_rule_test:
+      - {eval_time: 20m, alertname: KubeletAccessAuditEventsLost, exp_alerts: []}
+      - eval_time: 22m
+        alertname: KubeletAccessAuditEventsLost
+        exp_alerts:
+          - exp_labels: {severity: warning, cause: oversized}
+            exp_annotations:
+              summary: Audit events were lost, so an exec may have gone unseen.
+              description: The Events with reason AuditEventsLost in the namespace default say why.
+      - {eval_time: 20m, alertname: KubeletAccessAuditEventsDropped, exp_alerts: []}
+      - eval_time: 22m
+        alertname: KubeletAccessAuditEventsDropped
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: An API server has dropped audit events, so an exec may have gone unseen.
+              description: The API server's log says why.
+      # With the feed off, the webhook is somebody else's.
+      - {eval_time: 55m, alertname: KubeletAccessAuditEventsDropped, exp_alerts: []}
+
+  - name: a guard that stays inexact fires
+    interval: 1m
+    input_series:
+      - series: kubelet_access_guards{instance="a", state="exact"}
+        values: 1x20 0x20
+      - series: kubelet_access_guards{instance="a", state="inexact"}
+        values: 0x20 1x20
+    alert_rule_test:
+      - {eval_time: 23m, alertname: KubeletAccessGuardImpaired, exp_alerts: []}
+      - eval_time: 27m
+        alertname: KubeletAccessGuardImpaired
+        exp_alerts:
+          - exp_labels: {severity: warning, state: inexact}
+            exp_annotations:
+              summary: An admission guard is inexact.
+              description: The conditions Admission and GuardInexact of the policies say why.
+
+  - name: an undo that is withheld fires
+    interval: 1m
+    input_series:
+      - series: kubelet_access_events_total{instance="a", reason="UndoWithheld"}
+        values: 0x20 1x40
+      - series: kubelet_access_events_total{instance="a", reason="RoleNarrowed"}
+        values: 0+1x60
+    alert_rule_test:
+      - {eval_time: 20m, alertname: KubeletAccessUndoWithheld, exp_alerts: []}
+      - eval_time: 22m
+        alertname: KubeletAccessUndoWithheld
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: UndoWithheld}
+            exp_annotations:
+              summary: The operator will not undo a narrowing, even if a holder fails.
+              description: The Events with reason UndoWithheld in the namespace default say why.

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use crate::narrowing::has_proxy;
 
 const TOKEN: &str = "a-token-of-enough-length";
-const VALUES: &str = "--set narrowing.enabled=true,audit.enabled=true,audit.existingSecret=audit";
+pub const VALUES: &str =
+    "--set narrowing.enabled=true,audit.enabled=true,audit.existingSecret=audit";
 
 /// Makes the receiver's credentials in `dir/audit`, beside the files of `config/audit`.
-fn prepare(dir: &Path) {
+pub fn prepare(dir: &Path) {
     let audit = dir.join("audit");
     fs::create_dir(&audit).unwrap();
     let key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
@@ -26,16 +27,17 @@ fn prepare(dir: &Path) {
     run(command("bash").args(["-c", &script]).current_dir(audit), "").ok();
 }
 
+pub fn use_shipped_flags(dir: &Path) {
+    let flags = fs::read_to_string(repository("config/audit/apiserver-flags.txt")).unwrap();
+    let flags = flags.replace("/etc/kubernetes", dir.to_str().unwrap());
+    fs::write(dir.join("apiserver-flags"), flags).unwrap();
+}
+
 /// A cluster whose API server posts to the address in `config/audit/webhook.yaml`.
 fn cluster_with_feed() -> Cluster {
     let cluster = Cluster::start(true, |dir| {
         prepare(dir);
-        let flags = fs::read_to_string(repository("config/audit/apiserver-flags.txt")).unwrap();
-        fs::write(
-            dir.join("apiserver-flags"),
-            flags.replace("/etc/kubernetes", dir.to_str().unwrap()),
-        )
-        .unwrap();
+        use_shipped_flags(dir);
     });
     // There is no kube-proxy to make a Service's address work.
     run(cluster.command("ip").args(["addr", "add", "10.96.0.44/32", "dev", "node0"]), "").ok();
@@ -43,7 +45,7 @@ fn cluster_with_feed() -> Cluster {
     cluster
 }
 
-fn receiving<'a>(cluster: &'a Cluster, address: &str) -> Operator<'a> {
+pub fn receiving<'a>(cluster: &'a Cluster, address: &str) -> Operator<'a> {
     let credentials = cluster.path("audit");
     let operator = cluster.spawn_operator(&format!(
         "--audit-listen={address} --audit-credentials={}",

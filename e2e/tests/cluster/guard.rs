@@ -13,20 +13,20 @@ use crate::{
     restraint::edit,
 };
 
-const ENABLED: &str = "--set admission.enabled=true";
+pub const ENABLED: &str = "--set admission.enabled=true";
 
-fn rehearse(cluster: &Cluster, object: &Value) -> Ran {
+pub fn rehearse(cluster: &Cluster, object: &Value) -> Ran {
     cluster.kubectl_with("apply --server-side --force-conflicts --dry-run=server -f -", object)
 }
 
 /// The API server takes a moment to load a policy.
 #[track_caller]
-fn await_denial(cluster: &Cluster, object: &Value) -> String {
+pub fn await_denial(cluster: &Cluster, object: &Value) -> String {
     until(|| rehearse(cluster, object), |ran| ran.stderr.contains("kubelet-access-deny")).refused()
 }
 
 #[track_caller]
-fn await_admission(cluster: &Cluster, object: &Value) {
+pub fn await_admission(cluster: &Cluster, object: &Value) {
     until(|| rehearse(cluster, object), |ran| ran.code == 0 && ran.stderr.is_empty());
 }
 

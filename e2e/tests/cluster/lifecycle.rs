@@ -75,6 +75,7 @@ fn the_default_token_is_not_worth_stealing() {
         "create clusterrolebindings",
         "create pods -n kubelet-access",
         "patch kubeletaccesspolicies",
+        "create kubeletaccessreceipts",
         "update leases/other -n kubelet-access",
         "create events -n kube-system",
     ] {

@@ -227,4 +227,64 @@ fn a_stolen_token_can_only_narrow_and_undo() {
     patch("on-probation", &narrow).refused();
 }
 
+/// A role in probation, from which two rules on `nodes/proxy` were removed.
+fn with_two_rules_narrowed() -> Cluster {
+    let cluster = Cluster::with_chart(EVERYTHING);
+    let role = labelled(role("agent", &[on_nodes(&["a"]), on_nodes(&["b", "c"])]), "team", "a");
+    cluster.apply(json!([role, binding("agent", "agent", &[user("u")])]));
+    cluster.kubectl("annotate clusterrole agent note=kept").ok();
+    cluster.apply(narrowing("all", "agent", &[]));
+    let operator = cluster.operator();
+    await_narrowed(&cluster, "agent");
+    operator.stop();
+    cluster
+}
+
+fn on_nodes(names: &[&str]) -> Value {
+    with(rule("nodes/proxy", "get"), "resourceNames", json!(names))
+}
+
+fn patch_as_thief(cluster: &Cluster, patch: &Value) -> Ran {
+    let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
+    let args = "patch clusterrole agent --type merge --field-manager kubelet-access";
+    cluster
+        .kubectl_with(&format!("--kubeconfig {kubeconfig} {args} --patch-file /dev/stdin"), patch)
+}
+
+#[test]
+fn an_undo_puts_back_each_recorded_rule() {
+    let cluster = with_two_rules_narrowed();
+    let (a, b) = (on_nodes(&["a"]), on_nodes(&["b", "c"]));
+    for rules in
+        [vec![a.clone(), a.clone()], vec![a.clone()], vec![a.clone(), on_nodes(&["b\",\"c"])]]
+    {
+        let refusal = patch_as_thief(&cluster, &edit(&rules, "Paused", "", "")).refused();
+        assert_contains(refusal, "kubelet-access-restraint");
+    }
+    patch_as_thief(&cluster, &edit(&[b, a], "Paused", "", "")).ok();
+}
+
+#[test]
+fn a_stolen_token_cannot_take_away_the_claims_of_others() {
+    let cluster = with_two_rules_narrowed();
+    let stored = cluster.get("clusterrole agent --show-managed-fields");
+    let claims = stored["metadata"]["managedFields"].clone();
+    let without = |manager: &str| -> Value {
+        claims.as_array().unwrap().iter().filter(|it| it["manager"] != manager).cloned().collect()
+    };
+    let set = |claims: Value| json!({"metadata": {"managedFields": claims}});
+    assert_eq!(claims[0]["manager"], "kubectl");
+    for attempt in [
+        json!([{}]),
+        without("kubectl"),
+        without("kubectl-annotate"),
+        with(claims.clone(), "0.fieldsV1", json!({})),
+        with(claims.clone(), "0.fieldsV1.f:metadata.f:labels", json!({})),
+        with(claims.clone(), "0.apiVersion", json!("rbac.authorization.k8s.io/v0")),
+    ] {
+        assert_contains(patch_as_thief(&cluster, &set(attempt)).refused(), "managedFields");
+    }
+    patch_as_thief(&cluster, &set(without("kubelet-access"))).ok();
+}
+
 const EVERYTHING: &str = "--set narrowing.enabled=true,admission.enabled=true,audit.enabled=true";

@@ -1,7 +1,7 @@
 //! Fits the guard's tables into one object, and writes them as CEL variables.
 //!
 //! Names and labels have no limit and the object has one, so rows may have to be left out. Each table
-//! then gets a stand-in that errs toward refusing: see `tables`.
+//! then gets a stand-in that errs toward refusing: see `rbac` and `paths`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,7 +22,6 @@ const OVERHEAD_BYTES: usize = 7;
 /// list is the sum of several variables. Plain maps compile fast.
 const LIST_CHUNK_BYTES: usize = 2000;
 const MAP_CHUNK_BYTES: usize = 40_000;
-const PREFIX_BYTES: usize = 30_000;
 const PREFIX_LENGTHS: [usize; 8] = [200, 100, 50, 25, 12, 6, 3, 1];
 
 /// `T` says what is affected if the row is left out.
@@ -145,11 +144,7 @@ impl Variables {
     }
 
     /// `NAME` is a list of maps, of which one may hold a given key.
-    pub(super) fn keys<'k>(
-        &mut self,
-        name: &str,
-        keys: impl IntoIterator<Item = (&'k str, usize)>,
-    ) {
+    fn keys<'k>(&mut self, name: &str, keys: impl IntoIterator<Item = (&'k str, usize)>) {
         let entries = keys.into_iter().map(|(key, number)| format!("{}:{number}", quoted(key)));
         self.chunks(name, entries, MAP_CHUNK_BYTES, ("[{", "}]"));
     }
@@ -162,14 +157,18 @@ impl Variables {
 
     /// `NAMEPrefixes` holds the first `NAMEPrefixLength` characters of each key, as many as there is
     /// room for. CEL has no hash function to tell the keys apart by.
-    pub(super) fn prefixes<'k>(&mut self, name: &str, keys: impl IntoIterator<Item = &'k str>) {
+    pub(super) fn prefixes<'k>(
+        &mut self,
+        name: &str,
+        keys: impl IntoIterator<Item = &'k str>,
+        room: usize,
+    ) {
         let keys = Vec::from_iter(keys);
         let cut_to = |length| -> BTreeSet<_> {
             let end = |key: &str| key.char_indices().nth(length).map_or(key.len(), |(end, _)| end);
             keys.iter().map(|key| &key[..end(key)]).collect()
         };
-        let length =
-            PREFIX_LENGTHS.into_iter().find(|length| key_bytes(cut_to(*length)) <= PREFIX_BYTES);
+        let length = PREFIX_LENGTHS.into_iter().find(|length| key_bytes(cut_to(*length)) <= room);
         let length = length.unwrap_or(0);
         self.keys(&format!("{name}Prefixes"), cut_to(length).into_iter().map(|prefix| (prefix, 0)));
         self.push(&format!("{name}PrefixLength"), length.to_string());
@@ -201,8 +200,8 @@ impl Variables {
 }
 
 /// The room that keys take in [`Variables::keys`].
-pub(super) fn key_bytes(keys: impl IntoIterator<Item = impl AsRef<str>>) -> usize {
-    keys.into_iter().map(|key| quoted(key.as_ref()).len() + ":0,".len()).sum()
+fn key_bytes(keys: BTreeSet<&str>) -> usize {
+    keys.into_iter().map(|key| quoted(key).len() + ":0,".len()).sum()
 }
 
 /// Balanced, since CEL limits how deep an expression may nest.
@@ -261,7 +260,7 @@ mod tests {
     fn prefixes_are_as_long_as_there_is_room_for() {
         let length = |keys: Vec<String>| {
             let mut variables = Variables::default();
-            variables.prefixes("t", keys.iter().map(String::as_str));
+            variables.prefixes("t", keys.iter().map(String::as_str), 30_000);
             expression(variables.0.last().unwrap()).to_owned()
         };
         assert_eq!(length(vec!["é".repeat(100_000)]), "200");

@@ -13,6 +13,9 @@ use super::{
 };
 use crate::index::Index;
 
+/// The room for the names of the subjects that were left out.
+const NAME_BYTES: usize = 200 << 10;
+
 /// What the exceptions say of one subject.
 #[derive(Default)]
 struct Limit<'a> {
@@ -56,7 +59,7 @@ pub(super) fn draft(index: &Index, now: DateTime<Utc>) -> Draft {
 
     let mut variables = Variables::default();
     variables.lookup("limit", &limits);
-    variables.prefixes("limit", unlisted.filter_map(|row| row.key.as_deref()));
+    variables.prefixes("limit", unlisted.filter_map(|row| row.key.as_deref()), NAME_BYTES);
     variables.push(
         "identities",
         "['User ' + request.userInfo.username] + request.userInfo.?groups.orValue([]).map(group, 'Group ' + group)",

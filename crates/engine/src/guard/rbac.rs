@@ -1,6 +1,6 @@
 //! The guard on roles and bindings: its tables, a stand-in for the rows that do not fit, and its logic.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{Admission, Subresource};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Draft,
-    fit::{Fitted, Variables, key_bytes, shares},
+    fit::{Fitted, Variables, shares},
     tables::{Source, Tables, served},
 };
 use crate::{
@@ -17,7 +17,9 @@ use crate::{
     policy::{self, Policy},
 };
 
+/// The room for the labels and the names of the roles that were left out.
 const LABEL_BYTES: usize = 200 << 10;
+const NAME_BYTES: usize = 30 << 10;
 
 pub(super) fn draft(index: &Index, level: Admission, now: DateTime<Utc>) -> Draft {
     let tables = Tables::new(index, level, now);
@@ -50,9 +52,10 @@ pub(super) fn draft(index: &Index, level: Admission, now: DateTime<Utc>) -> Draf
     variables.rows("sources", &sources, None);
     let unlisted: Vec<_> = sources.left_out.iter().map(|row| &row.about).collect();
     variables.list("unlistedSources", unlisted_source(&unlisted).map(|row| literal(&row)));
-    variables.keys("unlistedLabels", label_summary(&unlisted).iter().map(|label| (&**label, 0)));
+    variables.prefixes("label", labels_of(&unlisted).iter().map(String::as_str), LABEL_BYTES);
     variables.lookup("bound", &bound);
-    variables.prefixes("bound", bound.left_out.iter().filter_map(|row| row.key.as_deref()));
+    let unlisted_roles = bound.left_out.iter().filter_map(|row| row.key.as_deref());
+    variables.prefixes("bound", unlisted_roles, NAME_BYTES);
     variables.0.extend(logic());
 
     let by_name = [&exceptions, &excused, &holders, &bound].into_iter();
@@ -126,30 +129,8 @@ fn unlisted_source(unlisted: &[&Source<'_>]) -> Option<Value> {
         .then(|| json!({"subs": granted, "unscoped": granted, "forbidden": forbidden, "names": []}))
 }
 
-/// Each label of the sources as `KEY` and `KEY=VALUE`. For want of room, the keys with the most values
-/// become `KEY=*`, and at last all becomes `*`.
-fn label_summary(unlisted: &[&Source<'_>]) -> Vec<String> {
-    let mut by_key = BTreeMap::<_, BTreeSet<_>>::new();
-    for (key, value) in unlisted.iter().flat_map(|source| source.labels) {
-        by_key.entry(key).or_default().insert(format!("{key}={value}"));
-    }
-    let coarse = |key: &String| [key.clone(), format!("{key}=*")];
-    let Some(mut room) =
-        LABEL_BYTES.checked_sub(key_bytes(by_key.keys().flat_map(|it| coarse(it))))
-    else {
-        return vec!["*".into()];
-    };
-    let mut by_key = Vec::from_iter(by_key);
-    by_key.sort_by_cached_key(|(_, labels)| key_bytes(labels));
-    let mut summary = Vec::new();
-    for (key, labels) in by_key {
-        match room.checked_sub(key_bytes(&labels)) {
-            Some(left) => {
-                room = left;
-                summary.extend(labels.into_iter().chain([key.clone()]));
-            }
-            None => summary.extend(coarse(key)),
-        }
-    }
-    summary
+/// Each label of the sources, as `KEY` and as `KEY=VALUE`.
+fn labels_of(sources: &[&Source<'_>]) -> BTreeSet<String> {
+    let labels = sources.iter().flat_map(|source| source.labels);
+    labels.flat_map(|(key, value)| [key.clone(), format!("{key}={value}")]).collect()
 }

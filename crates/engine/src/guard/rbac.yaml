@@ -72,10 +72,11 @@
 - name: mayPullUnlisted
   expression: >-
     variables.selectors[1].exists(selector, !(selector in variables.selectors[0]) && (
-      selector.?matchLabels.orValue({}).map(key, dyn([key + '=*', key + '=' + selector.matchLabels[key]])) +
+      selector.?matchLabels.orValue({}).map(key, dyn([key + '=' + selector.matchLabels[key]])) +
       selector.?matchExpressions.orValue([]).filter(m, m.operator in ['In', 'Exists']).map(m,
-        m.operator == 'In' ? dyn([m.key + '=*'] + m.values.map(value, m.key + '=' + value)) : dyn([m.key]))
-    ).all(labels, variables.unlistedLabels.exists(part, '*' in part || labels.exists(label, label in part))))
+        m.operator == 'In' ? dyn(m.values.map(value, m.key + '=' + value)) : dyn([m.key]))
+    ).all(labels, labels.exists(label, variables.labelPrefixes.exists(part,
+      (size(label) > variables.labelPrefixLength ? label.substring(0, variables.labelPrefixLength) : label) in part))))
 - name: pulled
   expression: >-
     variables.selectors[0] == variables.selectors[1] ? [] : variables.sources.filter(source,
