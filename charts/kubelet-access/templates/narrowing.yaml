@@ -57,17 +57,19 @@ spec:
           variables.removed[1] == variables.removed[0] && variables.added[1] == variables.added[0] &&
             (variables.stage[1] == variables.stage[0] || variables.stage == ['Probation', 'Narrowed']) ||
           variables.dropsRecord)
-    # The entries of managedFields, less the operator's own. The API server itself drops those of a
-    # removed API version, and past ten updaters merges the oldest.
+    - name: claims
+      expression: variables.sides.map(o, o.metadata.?managedFields.orValue([]))
     - name: isCrowded
       expression: >-
-        oldObject.metadata.?managedFields.orValue([]).filter(entry, entry.operation == 'Update').size() >= 10 &&
-        object.metadata.?managedFields.orValue([]).exists(entry, entry.?manager.orValue('') == 'ancient-changes')
-    - name: claims
+        variables.claims[0].filter(entry, entry.operation == 'Update').size() >= 10 &&
+        variables.claims[1].exists(entry, entry.?manager.orValue('') == 'ancient-changes')
+    # The claims that must be on both sides. The API server itself drops those of a removed API
+    # version, and past ten updaters merges the oldest into `ancient-changes`.
+    - name: lastingClaims
       expression: >-
-        variables.sides.map(o, o.metadata.?managedFields.orValue([]).filter(entry,
-          entry.?manager.orValue('') != 'kubelet-access' && entry.apiVersion == 'rbac.authorization.k8s.io/v1' &&
-          !(variables.isCrowded && entry.operation == 'Update')))
+        [0, 1].map(side, variables.claims[side].filter(entry, entry.?manager.orValue('') != 'kubelet-access' &&
+          !(side == 0 && entry.apiVersion != 'rbac.authorization.k8s.io/v1') &&
+          !(variables.isCrowded && entry.operation == 'Update' && (side == 0 || entry.?manager.orValue('') == 'ancient-changes'))))
     # Whoever changes a field takes the claim on it.
     - name: taken
       expression: >-
@@ -90,9 +92,10 @@ spec:
     # would keep it from doing so. So each side's claims must be found on the other.
     - message: the operator may change no claim in managedFields but its own
       expression: >-
-        [0, 1].all(side, variables.claims[side].all(entry,
+        [0, 1].all(side, variables.lastingClaims[side].all(entry,
           [variables.claims[1 - side].filter(other, other.?manager == entry.?manager &&
-            other.operation == entry.operation && other.?subresource == entry.?subresource)].all(twins,
+            other.operation == entry.operation && other.apiVersion == entry.apiVersion &&
+            other.?subresource == entry.?subresource)].all(twins,
           entry.?fieldsV1.orValue({}).all(top, top != 'f:metadata'
             ? side == 0 && size(variables.taken[?top].orValue([])) > 0 || twins.exists(twin, top in twin.fieldsV1)
             : entry.fieldsV1[top].all(field,

@@ -43,7 +43,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     if let Some(doubt) = result.gains.doubt {
         outcome::warn(format_args!("cannot tell who lost nodes/proxy with {role}: {doubt}"));
     } else if matches!(result.restoration, Restoration::Undo(_)) && !result.is_proven {
-        outcome::note("no receipt shows that the operator wrote this role's record");
+        outcome::warn("no receipt shows that the operator wrote this role's record");
     }
     if result.is_refused {
         return Err(format!(

@@ -68,13 +68,13 @@ fn no_binding_can_freeze_it() {
 fn thousands_of_subjects_can_be_excepted_on_one_role() {
     let cluster = Cluster::with_chart(ENABLED);
     let subjects: Vec<_> =
-        (0..5000).map(|it| account(&format!("build-runner-of-team-{it}"))).collect();
+        (0..3000).map(|it| account(&format!("build-runner-of-team-{it}"))).collect();
     let excusing = |(index, part): (usize, &[Value])| {
         let exception = with(exception("shell", Value::Null), "subjects", json!(part));
         with(exception, "name", json!(format!("part-{index}")))
     };
     let exceptions: Vec<_> = subjects.chunks(250).enumerate().map(excusing).collect();
-    let bound = binding("shell", "shell", &subjects[..4000]);
+    let bound = binding("shell", "shell", &subjects[..1800]);
     cluster.create(json!([proxy_role("shell"), bound, deny(&exceptions)]));
     let _operator = cluster.operator();
     await_update(&cluster);

@@ -1,9 +1,14 @@
 //! No exec is lost in silence, and nothing that is sent to the receiver stops the operator.
 
-use std::{fs, net::TcpStream};
+use std::{fs, net::TcpStream, sync::Arc};
 
 use chrono::{TimeDelta, Utc};
 use kubelet_access_e2e::*;
+use rustls::{
+    ClientConfig, ClientConnection, RootCertStore,
+    crypto::ring,
+    pki_types::{CertificateDer, pem::PemObject},
+};
 use serde_json::json;
 
 use crate::audit::{VALUES, prepare, receiving, use_shipped_flags};
@@ -133,11 +138,20 @@ fn every_loss_is_an_alert_and_a_gap_in_the_evidence() {
 fn strangers_cannot_crowd_out_the_api_server() {
     let cluster = Cluster::with_chart("--set audit.enabled=true");
     let (_operator, address) = with_receiver(&cluster);
-    let first = TcpStream::connect(&address).unwrap();
-    let _others: Vec<_> = (0..300).map(|_| TcpStream::connect(&address).unwrap()).collect();
-    // Left alone, it would have five seconds for its handshake.
-    first.set_read_timeout(Some(std::time::Duration::from_secs(4))).unwrap();
-    assert_eq!(first.peek(&mut [0]).unwrap(), 0);
+    let mut roots = RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(cluster.path("audit/ca.crt")).unwrap()).unwrap();
+    #[allow(deprecated, reason = "ring is the provider that the kube client is built with")]
+    let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
+    let builder = builder.with_safe_default_protocol_versions().unwrap();
+    let config = Arc::new(builder.with_root_certificates(roots).with_no_client_auth());
+    // Each may idle for a minute after its handshake, which is longer than a sender waits.
+    let idle = |_| {
+        let name = "kubelet-access-audit".try_into().unwrap();
+        let mut socket = TcpStream::connect(&address).unwrap();
+        ClientConnection::new(config.clone(), name).unwrap().complete_io(&mut socket).unwrap();
+        socket
+    };
+    let _strangers: Vec<_> = (0..256).map(idle).collect();
     cluster.send_audit_events(&address, &[proxied_call("eve", "n1", EXEC)]);
     cluster.await_event("ExecSeen", "User eve ");
 }

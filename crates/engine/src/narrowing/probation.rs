@@ -23,7 +23,7 @@ impl Case<'_> {
         let proof = self.index.receipts.proof(name, role);
         let gains = self.index.gains(name);
         let obstacle = if proof.is_lacking() {
-            Some("the operator has no receipt for the record on the role".into())
+            Some("the operator has no receipt for its record, which may be forged".into())
         } else if let Some(doubt) = gains.doubt {
             Some(doubt.into())
         } else if !gains.new.is_empty() {

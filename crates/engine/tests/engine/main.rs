@@ -8,6 +8,7 @@ mod exceptions;
 mod exposure;
 mod findings;
 mod grants;
+mod guard;
 mod narrowing;
 mod probation;
 mod recommendations;

@@ -15,7 +15,7 @@ use super::{Finding, Ledger, Loss};
 /// Events are recorded in groups, in which a review finds the denial that it fell back from.
 const GROUP: usize = 64;
 /// The room in the channel to the main loop.
-pub(crate) const QUEUED_FINDINGS: usize = 2 * GROUP;
+pub(crate) const QUEUED_FINDINGS: usize = 4 * GROUP;
 /// Each holds one event in memory.
 const BATCHES_AT_ONCE: usize = 2;
 const SILENCE: Duration = Duration::from_secs(10);
