@@ -10,10 +10,12 @@ use kubelet_access_api::{Control, Exception, Subject, Subresource};
 use strum::VariantArray;
 
 use crate::{
-    exposure::Topics,
-    index::Index,
-    policy::Policy,
-    stock::{StockRole, stock_role_names},
+    index::{Index, topic::Topics},
+    model::{
+        policy::Policy,
+        stock::{StockRole, stock_role_names},
+    },
+    verdict::controls::Controls,
 };
 
 pub(super) struct Excuse<'a> {
@@ -44,16 +46,16 @@ pub(super) fn spelled(Subject { kind, namespace, name }: &Subject) -> String {
 
 /// The subjects for whom an exception counts, given a grant that names its nodes.
 pub(super) fn live_subjects<'a>(
-    index: &Index,
+    controls: &Controls<'_>,
     exception: &'a Exception,
-    now: DateTime<Utc>,
 ) -> impl Iterator<Item = &'a Subject> {
-    let is_live = move |it: &&Subject| index.is_live(exception, it, true, now, &Topics::default());
+    let is_live = move |it: &&Subject| controls.is_live(exception, it, true, &Topics::default());
     exception.subjects.iter().filter(is_live)
 }
 
 impl<'a> Excuses<'a> {
     pub(super) fn new(index: &'a Index, now: DateTime<Utc>) -> Self {
+        let controls = &Controls::new(index, now);
         let stock = stock_role_names().filter_map(|name| {
             let stock = StockRole::named(name)?;
             let granted = Subresource::VARIANTS.iter().copied().filter(|it| stock.grants(*it));
@@ -71,9 +73,7 @@ impl<'a> Excuses<'a> {
                 number: 0,
                 policy: Some((name, policy)),
                 roles: exception.roles.iter().map(String::as_str).collect(),
-                subjects: live_subjects(index, exception, now)
-                    .map(|it| (it.clone(), None))
-                    .collect(),
+                subjects: live_subjects(controls, exception).map(|it| (it.clone(), None)).collect(),
                 subresources: exception.subresources.clone(),
                 needs_node_names: exception.require.contains(&Control::NodeScoped),
             })

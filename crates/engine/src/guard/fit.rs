@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::cel::{literal, quoted};
+use super::cel::{literal, quoted};
 
 /// For all rows together. etcd takes 1.5 MiB, and the stand-ins and the logic need the rest.
 const TOTAL_BYTES: usize = 1200 << 10;

@@ -3,6 +3,7 @@
 //! CEL cannot look anything up and has no clock, so what it needs to know is written into the
 //! policy as data, and the operator rewrites that when it changes. The logic is in `rbac.yaml`.
 
+pub mod cel;
 mod excuses;
 mod fit;
 mod paths;
@@ -13,7 +14,8 @@ use chrono::{DateTime, Utc};
 use kubelet_access_api::{Admission, KubeletAccessPolicySpec};
 use serde_json::{Value, json};
 
-use crate::{cel::literal, index::Index, text::list};
+use self::cel::literal;
+use crate::{index::Index, model::text::list};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -46,6 +48,7 @@ pub enum Guard {
 }
 
 impl Guard {
+    /// The name of the policy, and of its binding.
     pub fn name(self) -> &'static str {
         match self {
             Self::Warn => "kubelet-access-warn",
@@ -54,6 +57,7 @@ impl Guard {
         }
     }
 
+    /// Whether the operator must keep this guard because of `policy`.
     pub fn is_asked_for_by(self, policy: &KubeletAccessPolicySpec) -> bool {
         match self {
             Self::Warn => policy.admission == Some(Admission::Warn),
@@ -63,22 +67,12 @@ impl Guard {
     }
 }
 
-impl Index {
-    pub fn asks_for(&self, guard: Guard) -> bool {
-        self.policies.values().any(|policy| guard.is_asked_for_by(&policy.spec))
-    }
-
-    /// The `spec` of [`Index::guard_policy`].
-    pub fn guard(&self, guard: Guard, exempt: &[String], now: DateTime<Utc>) -> Value {
-        self.guard_policy(guard, exempt, now).spec
-    }
-
-    /// The guard lets the users in `exempt` do anything.
-    pub fn guard_policy(&self, guard: Guard, exempt: &[String], now: DateTime<Utc>) -> GuardPolicy {
+impl GuardPolicy {
+    pub(crate) fn new(index: &Index, guard: Guard, exempt: &[String], now: DateTime<Utc>) -> Self {
         let (Draft { mut spec, left_out }, rule) = match guard {
-            Guard::Warn => (rbac::draft(self, Admission::Warn, now), rbac_rule()),
-            Guard::Deny => (rbac::draft(self, Admission::Deny, now), rbac_rule()),
-            Guard::Paths => (paths::draft(self, now), rule("", &["nodes/proxy"], &["CONNECT"])),
+            Guard::Warn => (rbac::draft(index, Admission::Warn, now), rbac_rule()),
+            Guard::Deny => (rbac::draft(index, Admission::Deny, now), rbac_rule()),
+            Guard::Paths => (paths::draft(index, now), rule("", &["nodes/proxy"], &["CONNECT"])),
         };
         // Blocking the API server's own reconciliation would keep it from starting.
         let exempt: Vec<_> =
@@ -91,7 +85,7 @@ impl Index {
         spec["matchConstraints"] = json!({
             "matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}, "resourceRules": [rule],
         });
-        GuardPolicy { spec, inexact_for: (!left_out.is_empty()).then(|| list(left_out, 3)) }
+        Self { spec, inexact_for: (!left_out.is_empty()).then(|| list(left_out, 3)) }
     }
 }
 

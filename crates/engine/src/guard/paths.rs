@@ -11,7 +11,7 @@ use super::{
     excuses::{live_subjects, spelled},
     fit::{Row, Table, Variables},
 };
-use crate::index::Index;
+use crate::{index::Index, verdict::controls::Controls};
 
 /// The room for the names of the subjects that were left out.
 const NAME_BYTES: usize = 200 << 10;
@@ -28,11 +28,12 @@ struct Limit<'a> {
 /// An exception's limits outlive it: a lapsed one must not leave its holder freer than before.
 fn limits(index: &Index, now: DateTime<Utc>) -> Table<Limit<'_>> {
     let exceptions = index.policies.values().flat_map(|policy| &policy.spec.exceptions);
+    let controls = Controls::new(index, now);
     let mut by_subject = BTreeMap::<_, Limit<'_>>::new();
     for exception in exceptions.filter(|it| it.subresources.contains(&Subresource::Proxy)) {
         let roams = exception.paths.is_empty();
         let subjects: Vec<_> = match roams {
-            true => live_subjects(index, exception, now).collect(),
+            true => live_subjects(&controls, exception).collect(),
             false => exception.subjects.iter().collect(),
         };
         for subject in subjects {

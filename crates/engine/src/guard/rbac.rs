@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::{
     Draft,
+    cel::{literal, record_variables},
     fit::{Fitted, Variables, shares},
     tables::{Source, Tables, served},
 };
 use crate::{
-    cel::{literal, record_variables},
     index::Index,
-    policy::{self, Policy},
+    model::policy::{self, Policy},
 };
 
 /// The room for the labels and the names of the roles that were left out.

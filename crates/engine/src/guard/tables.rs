@@ -13,13 +13,14 @@ use super::{
     fit::{Row, Table},
 };
 use crate::{
-    aggregation::Traced,
-    decode::Labels,
-    index::Index,
-    object::Kind,
-    policy::{self, Policy},
-    rule::served_verbs,
-    stock::StockRole,
+    index::{Index, aggregation::Traced},
+    model::{
+        decode::Labels,
+        object::Kind,
+        policy::{self, Policy},
+        rule::served_verbs,
+        stock::StockRole,
+    },
 };
 
 const NODE: &str = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
@@ -90,7 +91,7 @@ impl<'a> Tables<'a> {
     fn suspended_grants(&self, role: &'a str) -> Vec<Traced<'a>> {
         let mut grants = Vec::new();
         for origin in self.index.cluster_roles.upstream(role) {
-            let removed = self.index.stewardship(origin).map(|it| it.removed_on_probation());
+            let removed = self.index.editable(origin).map(|it| it.removed_on_probation());
             for rule in removed.unwrap_or_default() {
                 grants.extend(rule.grants().map(|grant| Traced { origin, index: 0, rule, grant }));
             }
@@ -105,7 +106,7 @@ impl<'a> Tables<'a> {
     }
 
     fn subjects(&self, role: &str) -> impl Iterator<Item = &'a Subject> + use<'a> {
-        self.index.bindings_to(role, Kind::ClusterRoleBinding).flat_map(|(_, it)| &it.subjects)
+        self.index.bindings.to(role, Kind::ClusterRoleBinding).flat_map(|(_, it)| &it.subjects)
     }
 
     /// For each holder, the numbers of the excuses that name it. `None` if no excuse names one.

@@ -1,6 +1,15 @@
 //! Everything that is known about a cluster.
 
+pub(crate) mod accounts;
+pub(crate) mod aggregation;
+pub(crate) mod authority;
+pub(crate) mod bindings;
+mod multimap;
+pub(crate) mod offline;
+pub(crate) mod receipts;
+pub(crate) mod topic;
 mod update;
+pub(crate) mod workloads;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,20 +17,23 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use kubelet_access_api::{KubeletAccessPolicySpec, RoleKind, RoleRef, Subject};
+use kubelet_access_api::{
+    KubeletAccessPolicySpec, KubeletAccessReceipt, RoleKind, RoleRef, Subject,
+};
 
-use crate::{
-    aggregation::ClusterRoles,
+use self::{
+    accounts::ServiceAccounts, aggregation::ClusterRoles, authority::Authority, bindings::Bindings,
+    multimap::Multimap, receipts::Receipts, topic::Topic, workloads::Workloads,
+};
+use crate::model::{
+    agents::Signals,
     evidence::Evidence,
-    exposure::{Account, Authority, Topic},
-    multimap::Multimap,
-    narrowing::{Receipts, Stewardship, agents::Signals},
     node::Nodes,
     object::{Key, Kind, Object},
     policy::Policy,
-    rbac::{Binding, Role, role_id},
+    rbac::{Role, role_id},
+    record::EditableRole,
     subject::Accounts,
-    workload::Workloads,
 };
 
 /// The objects of one cluster, less those that cannot matter.
@@ -32,22 +44,16 @@ pub struct Index {
     pub(crate) invalid_policies: BTreeMap<String, Policy>,
     pub(crate) cluster_roles: ClusterRoles,
     pub(crate) namespaced_roles: BTreeMap<Key, Role>,
-    pub(crate) bindings: BTreeMap<Arc<Key>, Binding>,
+    pub(crate) bindings: Bindings,
     pub(crate) authority: Authority,
     pub(crate) workloads: Workloads,
     pub(crate) nodes: Nodes,
     pub(crate) config_maps: BTreeMap<Key, Signals>,
-    pub(crate) accounts: BTreeMap<Key, Account>,
-    /// False for manifests, which may well leave an account to be created elsewhere.
-    pub(crate) knows_all_accounts: bool,
-    /// Each long-lived token's Secret, with the name of its ServiceAccount.
-    pub(crate) token_secrets: BTreeMap<Key, String>,
+    pub(crate) accounts: ServiceAccounts,
     pub(crate) evidence: Option<Evidence>,
     pub(crate) receipts: Receipts,
     /// The names under which the API server calls kubelets, beside the usual ones.
     pub(crate) api_server_users: Vec<String>,
-    /// The keys of both kinds of binding, by [`Binding::role`].
-    bindings_by_role: Multimap<String, Arc<Key>>,
     /// The ClusterRoles whose holders' pods matter: they grant kubelet access, or lost it lately.
     followed: BTreeSet<String>,
     /// The ClusterRoleBindings to those roles, for each set of ServiceAccounts that they name.
@@ -74,10 +80,12 @@ pub struct Changes {
 }
 
 impl Index {
+    /// Adds an object, or replaces the one with its key.
     pub fn insert(&mut self, object: Object) {
         self.set(object.key, Some(object.body));
     }
 
+    /// Takes note that an object has been deleted.
     pub fn remove(&mut self, key: Key) {
         self.set(key, None);
     }
@@ -101,17 +109,17 @@ impl Index {
             }
             Kind::Role => Box::new(self.namespaced_roles.keys().cloned().chain(powerful)),
             Kind::ClusterRoleBinding | Kind::RoleBinding => {
-                Box::new(self.bindings.keys().map(|key| Key::clone(key)))
+                Box::new(self.bindings.by_key.keys().map(|key| Key::clone(key)))
             }
             Kind::Node => Box::new(self.nodes.by_name.keys().map(|name| named(name))),
             Kind::ConfigMap => Box::new(self.config_maps.keys().cloned()),
-            Kind::ServiceAccount => Box::new(self.accounts.keys().cloned()),
-            Kind::Secret => Box::new(self.token_secrets.keys().cloned()),
+            Kind::ServiceAccount => Box::new(self.accounts.by_key.keys().cloned()),
+            Kind::Secret => Box::new(self.accounts.token_secrets.keys().cloned()),
             _ => Box::new(self.workloads.keys().cloned()),
         };
         let gone: Vec<_> = keys.filter(|key| key.kind == kind && !keep(key)).collect();
         gone.into_iter().for_each(|key| self.remove(key));
-        self.knows_all_accounts |= kind == Kind::ServiceAccount;
+        self.accounts.are_all_known |= kind == Kind::ServiceAccount;
     }
 
     /// Whether the object is kept. One that cannot matter is not.
@@ -123,11 +131,11 @@ impl Index {
                 .any(|all| all.contains_key(&key.name)),
             Kind::ClusterRole => self.cluster_roles.get(&key.name).is_some() || has_powers(),
             Kind::Role => self.namespaced_roles.contains_key(key) || has_powers(),
-            Kind::ClusterRoleBinding | Kind::RoleBinding => self.bindings.contains_key(key),
+            Kind::ClusterRoleBinding | Kind::RoleBinding => self.bindings.by_key.contains_key(key),
             Kind::Node => self.nodes.by_name.contains_key(&key.name),
             Kind::ConfigMap => self.config_maps.contains_key(key),
-            Kind::ServiceAccount => self.accounts.contains_key(key),
-            Kind::Secret => self.token_secrets.contains_key(key),
+            Kind::ServiceAccount => self.accounts.by_key.contains_key(key),
+            Kind::Secret => self.accounts.token_secrets.contains_key(key),
             _ => self.workloads.get(key).is_some(),
         }
     }
@@ -143,6 +151,17 @@ impl Index {
     pub fn set_api_server_users(&mut self, names: &[String]) {
         self.api_server_users = names.into();
         self.changes.roles.extend(self.roles().collect::<Vec<_>>());
+    }
+
+    /// Takes all the receipts of a cluster. Without them no narrowing is undone.
+    pub fn set_receipts(&mut self, receipts: Vec<KubeletAccessReceipt>) {
+        self.changes.roles.extend(receipts.iter().map(|it| RoleRef::cluster_role(&it.spec.role)));
+        self.receipts = Receipts::of_cluster(receipts);
+    }
+
+    /// Takes a receipt that has just been stored.
+    pub fn update_receipt(&mut self, receipt: KubeletAccessReceipt) {
+        self.receipts.update(receipt);
     }
 
     /// What has changed since the last call, exceptions that have lapsed by `now` included.
@@ -169,33 +188,20 @@ impl Index {
             .chain(self.namespaced_roles.keys().map(namespaced_role))
     }
 
+    /// The policy of this name, unless it is invalid.
     pub fn policy(&self, name: &str) -> Option<&KubeletAccessPolicySpec> {
         self.policies.get(name).map(|policy| &policy.spec)
-    }
-
-    /// The bindings of `kind` that name a ClusterRole.
-    pub(crate) fn bindings_to(
-        &self,
-        role: &str,
-        kind: Kind,
-    ) -> impl Iterator<Item = (&Key, &Binding)> + use<'_> {
-        let keys = self.bindings_by_role.get(role).filter(move |key| key.kind == kind);
-        keys.filter_map(|key| Some((&**key, self.bindings.get(key)?)))
     }
 
     /// Everyone bound cluster-wide to a ClusterRole or to an aggregate that it feeds.
     pub(crate) fn bound_to(&self, role: &str) -> BTreeSet<&Subject> {
         let roles = self.cluster_roles.downstream(role);
-        let bindings = roles.iter().flat_map(|it| self.bindings_to(it, Kind::ClusterRoleBinding));
+        let bindings = roles.iter().flat_map(|it| self.bindings.to(it, Kind::ClusterRoleBinding));
         bindings.flat_map(|(_, binding)| &binding.subjects).collect()
     }
 
-    pub(crate) fn stewardship(&self, role: &str) -> Option<&Stewardship> {
-        self.cluster_roles.get(role)?.stewardship.as_deref()
-    }
-
-    pub(crate) fn touch_role(&mut self, role: &str) {
-        self.changes.roles.insert(RoleRef::cluster_role(role));
+    pub(crate) fn editable(&self, role: &str) -> Option<&EditableRole> {
+        self.cluster_roles.get(role)?.editable.as_deref()
     }
 
     /// Why the audit feed cannot be relied on.

@@ -7,13 +7,14 @@ use std::{
 
 use kubelet_access_api::RoleRef;
 
-use super::{Index, namespaced_role};
-use crate::{
-    exposure::{Account, Powers, Topic},
-    narrowing::agents::Signals,
+use super::{Index, namespaced_role, topic::Topic};
+use crate::model::{
+    account::Account,
+    agents::Signals,
     node::Node,
     object::{Body, Key, Kind},
     policy::Policy,
+    powers::Powers,
     rbac::{Binding, Role, role_id},
     subject::Accounts,
     workload::Workload,
@@ -61,7 +62,7 @@ impl Index {
     }
 
     fn set_namespaced_role(&mut self, key: Key, role: Option<Role>) {
-        let role = role.map(|role| Role { stewardship: None, ..role });
+        let role = role.map(|role| Role { editable: None, ..role });
         // A wildcard in a Role is meant for its namespace, and says nothing about the kubelet.
         let role = role.filter(|role| {
             role.rules.iter().any(|(_, rule)| rule.named_resources().next().is_some())
@@ -97,7 +98,7 @@ impl Index {
                 .upstream(&name)
                 .iter()
                 .any(|it| roles.get(it).is_some_and(Role::is_on_probation));
-        let keys: Vec<_> = self.bindings_by_role.get(&name).cloned().collect();
+        let keys: Vec<_> = self.bindings.by_role.get(&name).cloned().collect();
         let has_changed =
             if is_followed { self.followed.insert(name) } else { self.followed.remove(&name) };
         if has_changed {
@@ -108,7 +109,7 @@ impl Index {
     fn set_powers(&mut self, role: String, powers: Powers) {
         let powers = Some(powers).filter(|powers| !powers.is_empty());
         if self.authority.powers.get(&role) != powers.as_ref() {
-            let keys: Vec<_> = self.bindings_by_role.get(&role).cloned().collect();
+            let keys: Vec<_> = self.bindings.by_role.get(&role).cloned().collect();
             keys.iter().for_each(|key| self.set_authority(key, false));
             replace(&mut self.authority.powers, role, powers);
             keys.iter().for_each(|key| self.set_authority(key, true));
@@ -122,14 +123,14 @@ impl Index {
     }
 
     fn set_account(&mut self, key: Key, account: Option<Account>) {
-        if self.accounts.get(&key) != account.as_ref() {
+        if self.accounts.by_key.get(&key) != account.as_ref() {
             self.changes.topics.insert(Topic::account(&key.namespace, &key.name));
-            replace(&mut self.accounts, key, account);
+            replace(&mut self.accounts.by_key, key, account);
         }
     }
 
     fn set_token_secret(&mut self, key: Key, owner: Option<String>) {
-        let old = replace(&mut self.token_secrets, key.clone(), owner.clone());
+        let old = replace(&mut self.accounts.token_secrets, key.clone(), owner.clone());
         self.changes
             .topics
             .extend(old.iter().chain(&owner).map(|it| Topic::account(&key.namespace, it)));
@@ -155,6 +156,7 @@ impl Index {
     fn set_binding(&mut self, key: Key, binding: Option<Binding>) {
         let key = self
             .bindings
+            .by_key
             .get_key_value(&key)
             .map_or_else(|| Arc::new(key.clone()), |it| it.0.clone());
         if self.bindings.get(&key) == binding.as_ref() {
@@ -167,8 +169,8 @@ impl Index {
         self.set_holdings(&key, false);
         self.set_authority(&key, false);
         let role = binding.as_ref().map(|binding| binding.role.clone());
-        if let Some(old) = replace(&mut self.bindings, key.clone(), binding) {
-            self.bindings_by_role.remove(&old.role, &key);
+        if let Some(old) = replace(&mut self.bindings.by_key, key.clone(), binding) {
+            self.bindings.by_role.remove(&old.role, &key);
             self.changes.roles.extend(self.with_sources(&old.role));
         }
         if let Some(role) = role {
@@ -177,7 +179,7 @@ impl Index {
                 self.set_holdings(&key, true);
             }
             self.set_authority(&key, true);
-            self.bindings_by_role.insert(role, key);
+            self.bindings.by_role.insert(role, key);
         }
         held_before.iter().for_each(|accounts| _ = self.changes.new_holders.remove(accounts));
     }

@@ -1,0 +1,43 @@
+//! ServiceAccounts and their long-lived tokens.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{
+    account::Account,
+    object::{Key, Kind},
+};
+
+#[derive(Default)]
+pub(crate) struct ServiceAccounts {
+    pub(super) by_key: BTreeMap<Key, Account>,
+    /// False for manifests, which may well leave an account to be created elsewhere.
+    pub(super) are_all_known: bool,
+    /// Each long-lived token's Secret, with the name of its ServiceAccount.
+    pub(super) token_secrets: BTreeMap<Key, String>,
+}
+
+impl ServiceAccounts {
+    fn get(&self, namespace: &str, name: &str) -> Option<&Account> {
+        let key =
+            Key { kind: Kind::ServiceAccount, namespace: namespace.into(), name: name.into() };
+        self.by_key.get(&key)
+    }
+
+    pub(crate) fn is_missing(&self, namespace: &str, name: &str) -> bool {
+        self.are_all_known && self.get(namespace, name).is_none()
+    }
+
+    pub(crate) fn automounts(&self, namespace: &str, name: &str) -> bool {
+        self.get(namespace, name).is_none_or(|account| account.automounts)
+    }
+
+    /// The names of the Secrets that hold a token of the account, sorted.
+    pub(crate) fn token_secrets(&self, namespace: &str, name: &str) -> Vec<&str> {
+        let listed = self.get(namespace, name).into_iter().flat_map(|it| &it.token_secrets);
+        let seen = (self.token_secrets.iter())
+            .filter(|(key, owner)| key.namespace == namespace && *owner == name)
+            .map(|(key, _)| &key.name);
+        let names: BTreeSet<_> = listed.chain(seen).map(String::as_str).collect();
+        names.into_iter().collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! The objects that bear on kubelet access, each reduced to the few fields that do.
+
+use std::fmt;
+
+use serde::Deserialize;
+use strum::{Display, EnumString, VariantArray};
+
+use super::{
+    account::{Account, token_owner},
+    agents::{Signals, config_map_signals},
+    decode::{Invalid, Metadata, nullable, parse, require},
+    node::Node,
+    policy::Policy,
+    rbac::{Binding, Role},
+    workload::Workload,
+};
+
+/// A kind of object that the engine reads. Pods come last, since only those of holders are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Display, EnumString, VariantArray)]
+#[non_exhaustive]
+pub enum Kind {
+    KubeletAccessPolicy,
+    ClusterRole,
+    Role,
+    ClusterRoleBinding,
+    RoleBinding,
+    Node,
+    ConfigMap,
+    ServiceAccount,
+    Secret,
+    CronJob,
+    DaemonSet,
+    Deployment,
+    Job,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+    Pod,
+}
+
+impl Kind {
+    pub fn api_version(self) -> &'static str {
+        match self {
+            Self::KubeletAccessPolicy => "kubeletaccess.io/v1alpha1",
+            Self::ClusterRole | Self::Role | Self::ClusterRoleBinding | Self::RoleBinding => {
+                "rbac.authorization.k8s.io/v1"
+            }
+            Self::CronJob | Self::Job => "batch/v1",
+            Self::DaemonSet | Self::Deployment | Self::ReplicaSet | Self::StatefulSet => "apps/v1",
+            Self::ConfigMap
+            | Self::ServiceAccount
+            | Self::Secret
+            | Self::Node
+            | Self::Pod
+            | Self::ReplicationController => "v1",
+        }
+    }
+
+    /// The kind that a manifest declares, in any version of its API group.
+    pub fn declared(api_version: &str, kind: &str) -> Option<Self> {
+        fn group(api_version: &str) -> &str {
+            api_version.rsplit_once('/').map_or("", |(group, _)| group)
+        }
+        kind.parse().ok().filter(|kind: &Self| group(kind.api_version()) == group(api_version))
+    }
+
+    /// Whether such objects decide verdicts. The others only add detail and advice.
+    pub fn is_decisive(self) -> bool {
+        self <= Self::RoleBinding
+    }
+
+    fn is_namespaced(self) -> bool {
+        !matches!(
+            self,
+            Self::KubeletAccessPolicy | Self::ClusterRole | Self::ClusterRoleBinding | Self::Node
+        )
+    }
+}
+
+/// What tells one object from another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Kind,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn cluster_role(name: &str) -> Self {
+        Self { kind: Kind::ClusterRole, namespace: String::new(), name: name.into() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{separator}{}", self.kind, self.namespace, self.name)
+    }
+}
+
+/// A decoded object, ready for an [`Index`](crate::Index).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub(crate) key: Key,
+    pub(crate) body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Body {
+    Policy(Box<Policy>),
+    /// See [`Policy::reach_of`].
+    InvalidPolicy(Box<Policy>),
+    Role(Role),
+    Binding(Binding),
+    Node(Node),
+    ConfigMap(Signals),
+    Account(Account),
+    /// The ServiceAccount whose token a Secret holds, if it holds one.
+    Token(Option<String>),
+    /// `None` for one that runs nothing.
+    Workload(Option<Workload>),
+}
+
+impl Object {
+    /// Reads an object of `kind`. One that needs a namespace and has none gets `namespace`.
+    pub fn decode(kind: Kind, json: &str, namespace: &str) -> Result<Self, Invalid> {
+        #[derive(Deserialize)]
+        struct Head {
+            #[serde(default, deserialize_with = "nullable")]
+            metadata: Metadata,
+        }
+        let Head { metadata } = parse(json)?;
+        let name = match (&*metadata.name, &*metadata.generate_name) {
+            ("", "") => return Err(Invalid::new("metadata.name", "is missing")),
+            ("", prefix) => format!("{prefix}*"),
+            (name, _) => name.into(),
+        };
+        let namespace = match &*metadata.namespace {
+            _ if !kind.is_namespaced() => "",
+            "" => namespace,
+            stated => stated,
+        };
+        require(!name.contains(['/', '%']), "metadata.name", "may not contain / or %")?;
+        let key = Key { kind, namespace: namespace.into(), name };
+        let body = match kind {
+            Kind::KubeletAccessPolicy => Body::Policy(Box::new(Policy::decode(json)?)),
+            Kind::ClusterRole | Kind::Role => Body::Role(Role::decode(json, metadata)?),
+            Kind::ClusterRoleBinding | Kind::RoleBinding => {
+                Body::Binding(Binding::decode(json, &key.namespace)?)
+            }
+            Kind::Node => Body::Node(Node::decode(json, &metadata)?),
+            Kind::ConfigMap => Body::ConfigMap(config_map_signals(json)?),
+            Kind::ServiceAccount => Body::Account(Account::decode(json)?),
+            Kind::Secret => Body::Token(token_owner(json)?),
+            _ => Body::Workload(Workload::decode(kind, json, metadata)?),
+        };
+        Ok(Self { key, body })
+    }
+
+    /// Stands in for a policy that [`Object::decode`] has refused. It bears on no verdict, but no
+    /// role that it may select is narrowed, as it may have been meant to prevent that.
+    pub fn invalid_policy(name: &str, json: &str) -> Self {
+        let key =
+            Key { kind: Kind::KubeletAccessPolicy, namespace: String::new(), name: name.into() };
+        Self { key, body: Body::InvalidPolicy(Box::new(Policy::reach_of(json))) }
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// The ClusterRole that a ClusterRoleBinding binds.
+    pub fn bound_role(&self) -> Option<&str> {
+        match &self.body {
+            Body::Binding(binding) if self.key.kind == Kind::ClusterRoleBinding => {
+                Some(&binding.role)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What an [`Index`] answers. Each method only hands over to the folder that does the work.
+
+use chrono::{DateTime, Utc};
+use kubelet_access_api::{KubeletAccessReceipt, RoleRef};
+use kubelet_access_audit::Call;
+use serde_json::Value;
+
+use crate::{
+    guard::{Guard, GuardPolicy},
+    index::{
+        Index,
+        offline::{as_applied, bootstrap_roles},
+        receipts::{OutdatedReceipt, Proof},
+    },
+    model::object::Object,
+    remedy::{gains::Gains, signing::sign, step::Step},
+    report::assessment::{Assessment, Evaluation},
+    verdict::{
+        alarm::{Alarm, alarm},
+        case::Case,
+    },
+};
+
+impl Index {
+    /// The index of a stock cluster to which `objects` have been applied in order, once the
+    /// aggregation controller has caught up.
+    pub fn from_manifests(objects: impl IntoIterator<Item = Object>) -> Self {
+        as_applied(objects)
+    }
+
+    /// Whether every cluster has a ClusterRole of this name, as far as kubelet access goes.
+    pub fn assumes_role(name: &str) -> bool {
+        bootstrap_roles().any(|role| role.key.name == name)
+    }
+
+    /// The report on a role, or `None` if it neither grants kubelet access nor names any.
+    pub fn evaluate(&self, role: &RoleRef, now: DateTime<Utc>) -> Option<Evaluation> {
+        self.assess(role, now).evaluation
+    }
+
+    /// The report on a role, and the next step of its narrowing.
+    pub fn assess(&self, role: &RoleRef, now: DateTime<Utc>) -> Assessment {
+        Case::of(self, role, now).map(|case| Assessment::of(&case)).unwrap_or_default()
+    }
+
+    /// What to make of a call, with a role that gives its caller exec. `may_be_fallback` is
+    /// [`Usage::may_be_fallback`](kubelet_access_audit::Usage::may_be_fallback).
+    pub fn alarm(
+        &self,
+        call: &Call,
+        may_be_fallback: bool,
+        now: DateTime<Utc>,
+    ) -> Option<(Alarm, Option<RoleRef>)> {
+        alarm(self, call, may_be_fallback, now)
+    }
+
+    /// Whether any policy asks for the guard.
+    pub fn asks_for(&self, guard: Guard) -> bool {
+        self.policies.values().any(|policy| guard.is_asked_for_by(&policy.spec))
+    }
+
+    /// The `spec` of [`Index::guard_policy`].
+    pub fn guard(&self, guard: Guard, exempt: &[String], now: DateTime<Utc>) -> Value {
+        self.guard_policy(guard, exempt, now).spec
+    }
+
+    /// The guard as it is to be stored. It lets the users in `exempt` do anything.
+    pub fn guard_policy(&self, guard: Guard, exempt: &[String], now: DateTime<Utc>) -> GuardPolicy {
+        GuardPolicy::new(self, guard, exempt, now)
+    }
+
+    /// Who would gain from undoing the narrowing of a ClusterRole.
+    pub fn gains(&self, name: &str) -> Gains {
+        Gains::of(self, name)
+    }
+
+    /// Whether a receipt shows that the operator wrote the record on this ClusterRole.
+    pub fn has_receipt_for(&self, name: &str) -> bool {
+        self.editable(name).is_some_and(|it| self.receipts.proof(name, it) == Proof::Proven)
+    }
+
+    /// Returns the receipt to store before `step` is taken, if it needs one.
+    ///
+    /// `nonce` must be unpredictable. It goes into the step's record, so that nobody else can write
+    /// that record if the step fails.
+    pub fn sign(&self, name: &str, step: &mut Step, nonce: &str) -> Option<KubeletAccessReceipt> {
+        sign(&self.receipts, name, self.editable(name)?, step, nonce)
+    }
+
+    /// The receipts for this ClusterRole that vouch for a record which it does not bear.
+    pub fn outdated_receipts(&self, name: &str) -> Vec<OutdatedReceipt> {
+        self.receipts.outdated(name, self.editable(name))
+    }
+}

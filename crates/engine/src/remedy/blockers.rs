@@ -1,0 +1,194 @@
+//! The reasons not to narrow a role, each with the way forward.
+
+use std::collections::BTreeSet;
+
+use kubelet_access_api::{Blocker, BlockerCode, Subresource};
+
+use super::plan::{Plan, proxy_sources};
+use crate::{
+    model::{
+        node::FineGrained,
+        record::can_be_recorded,
+        rule::{PROXY, resource_matches},
+        stock::StockRole,
+        text::{list, mention},
+    },
+    verdict::{case::Case, permissions::Permissions, words::resources},
+};
+
+/// The restraint compares each added rule with each removed one, and CEL's budget is finite.
+const MOST_PROXY_RULES: usize = 100;
+/// A role's annotations hold 256 KiB in all.
+const MOST_RECORDED_BYTES: usize = 32 << 10;
+/// So many are named, of the reasons that share a code.
+const MOST_OF_A_KIND: usize = 3;
+
+fn blocker(code: BlockerCode, message: impl Into<String>) -> Blocker {
+    Blocker { code, message: message.into() }
+}
+
+/// The most fundamental first.
+pub(crate) fn blockers(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Blocker> {
+    if plan.needs.is_empty() {
+        return Vec::new();
+    }
+    if let Some(blocker) = against_editing(case, plan) {
+        return vec![blocker];
+    }
+    let mut blockers = Vec::from_iter(against_sharing(case));
+    let reasons: BTreeSet<_> = plan.needs.values().flat_map(|needs| &needs.proxy).collect();
+    blockers.extend(reasons.into_iter().take(MOST_OF_A_KIND).map(|reason| {
+        blocker(
+            BlockerCode::ProxyNeeded,
+            format!("{reason}. If it must stay so, add an exception."),
+        )
+    }));
+    if let Some(grant) = &plan.grant {
+        blockers.extend(against_the_grant(plan, grant));
+        blockers.extend(against_its_size(case, plan, grant).filter(|_| !plan.learns));
+        blockers.extend(against_the_kubelets(case, grant));
+    }
+    let owner = case.role.editable.as_ref().and_then(|role| role.owner.as_ref());
+    blockers.extend(owner.map(|owner| {
+        let message = format!(
+            "The role is managed by {}, which would undo the edit. Make the change in its \
+             source: the recommendation has it as a patch.",
+            mention(owner)
+        );
+        blocker(BlockerCode::ManagedElsewhere, message)
+    }));
+    blockers.extend(if plan.learns {
+        against_handing_on(case, plan)
+    } else {
+        against_guessing(plan)
+    });
+    blockers.sort_by_key(|blocker| blocker.code);
+    blockers
+}
+
+fn against_editing(case: &Case<'_>, plan: &Plan<'_>) -> Option<Blocker> {
+    let proxy = || case.grants.iter().filter(|it| it.grant.subresource == Subresource::Proxy);
+    let is_wildcard = |it: &String| it != PROXY && resource_matches(it, Subresource::Proxy);
+    let removed = &plan.removal.removed;
+    let recorded_bytes: usize =
+        removed.iter().flat_map(|it| &it.resource_names).map(|it| it.len() + 3).sum();
+    let (code, message) = if StockRole::named(&case.reference.name).is_some() {
+        let message =
+            "A stock role is never edited. Bind a narrower role in its place, or add an exception.";
+        (BlockerCode::StockRole, message)
+    } else if !proxy_sources(case).is_empty() {
+        return None;
+    } else if proxy().any(|traced| traced.rule.resources.iter().any(is_wildcard)) {
+        let message = "RBAC cannot take nodes/proxy out of a wildcard. List the resources that \
+                       the holders need, or add an exception.";
+        (BlockerCode::WildcardRule, message)
+    } else if case.role.is_aggregate() {
+        let message = "The rule is written in an aggregate, whose rules belong to a controller. \
+                       Move it to a source role.";
+        (BlockerCode::NotEditable, message)
+    } else if removed.len() > MOST_PROXY_RULES || recorded_bytes > MOST_RECORDED_BYTES {
+        let message = "Its rules on nodes/proxy are too many to record: the limits are 100 rules \
+                       and 32 KiB of names. Edit it by hand.";
+        (BlockerCode::NotEditable, message)
+    } else if !removed.iter().all(can_be_recorded) {
+        let message = "A rule on nodes/proxy holds a quote, a backslash or other odd text, which \
+                       cannot be recorded. Take that out.";
+        (BlockerCode::NotEditable, message)
+    } else {
+        return None;
+    };
+    Some(blocker(code, message))
+}
+
+fn against_sharing(case: &Case<'_>) -> Option<Blocker> {
+    let keepers = case.standings.iter().filter(|(_, standing)| {
+        let mut excused = standing.excused_by.iter();
+        standing.stock.is_some()
+            || excused.any(|(_, it)| it.subresources.contains(&Subresource::Proxy))
+    });
+    let keepers = list(keepers.map(|(subject, _)| subject), MOST_OF_A_KIND);
+    let message = format!(
+        "The role is shared with {keepers}, who may keep nodes/proxy. Give the other holders a \
+         role of their own."
+    );
+    (!keepers.is_empty()).then(|| blocker(BlockerCode::SharedWithException, message))
+}
+
+/// RBAC lets nobody grant what they do not hold. So a subject that creates roles may need this
+/// permission without ever using it.
+fn against_handing_on(case: &Case<'_>, plan: &Plan<'_>) -> Option<Blocker> {
+    let permissions = Permissions::new(case.index);
+    let subject = plan.needs.keys().find(|it| permissions.can_hand_on(it, &case.topics))?;
+    let message = format!(
+        "{} writes roles or bindings, and may hold nodes/proxy to hand it on, which no audit \
+         log shows. If it does not, declare narrowing.grant.",
+        mention(subject)
+    );
+    Some(blocker(BlockerCode::ProxyNeeded, message))
+}
+
+fn against_its_size(
+    case: &Case<'_>,
+    plan: &Plan<'_>,
+    grant: &BTreeSet<Subresource>,
+) -> Option<Blocker> {
+    plan.needs.iter().find_map(|(subject, needs)| {
+        let mut missing = &needs.subresources - grant;
+        missing.retain(|it| !case.role.grants(*it));
+        let message = format!(
+            "{} also needs {}. Add that to narrowing.grant.",
+            mention(subject),
+            resources(missing.iter().copied())
+        );
+        (!missing.is_empty()).then(|| blocker(BlockerCode::GrantTooSmall, message))
+    })
+}
+
+fn against_the_kubelets(case: &Case<'_>, grant: &BTreeSet<Subresource>) -> Option<Blocker> {
+    use Subresource::{Configz, Healthz, Pods};
+    let recent =
+        resources(grant.iter().copied().filter(|it| matches!(it, Pods | Healthz | Configz)));
+    match case.index.nodes.fine_grained() {
+        _ if recent.is_empty() => None,
+        FineGrained::Everywhere => None,
+        FineGrained::NotOn((major, minor)) => Some(blocker(
+            BlockerCode::KubeletTooOld,
+            format!(
+                "A kubelet runs {major}.{minor}, which ignores {recent}. Upgrade every node to 1.33 or later."
+            ),
+        )),
+        FineGrained::Unknown => Some(blocker(
+            BlockerCode::KubeletVersionUnknown,
+            format!("Kubelets before 1.33 ignore {recent}, and not every node's version is known."),
+        )),
+    }
+}
+
+fn against_the_grant(plan: &Plan<'_>, grant: &BTreeSet<Subresource>) -> Option<Blocker> {
+    let outside = grant - &plan.settings.allowed;
+    let message = if grant.contains(&Subresource::Checkpoint) {
+        "nodes/checkpoint is no part of nodes/proxy, and is never added. Take it out of narrowing.grant.".into()
+    } else if !outside.is_empty() {
+        format!("Policy does not allow {}. Add it to allow, or do without it.", resources(outside))
+    } else {
+        return None;
+    };
+    Some(blocker(BlockerCode::GrantNotAllowed, message))
+}
+
+fn against_guessing(plan: &Plan<'_>) -> Option<Blocker> {
+    let doubts: BTreeSet<_> = plan.needs.values().flat_map(|needs| &needs.doubts).collect();
+    let is_ruled_out = plan.needs.values().any(|needs| !needs.proxy.is_empty());
+    if doubts.is_empty()
+        || is_ruled_out
+        || plan.settings.allow_unverified && plan.settings.grant.is_some()
+    {
+        return None;
+    }
+    let message = format!(
+        "Nothing shows what is enough: {}. Check what the holders call, then set narrowing.grant \
+         and narrowing.allowUnverified.",
+        list(doubts, MOST_OF_A_KIND)
+    );
+    Some(blocker(BlockerCode::Unverified, message))
+}

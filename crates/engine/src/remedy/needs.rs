@@ -1,0 +1,227 @@
+//! What a holder calls on the kubelet, as far as its workloads and the audit log show.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use kubelet_access_api::{Basis, Purpose, Subject, Subresource, WorkloadRef};
+use kubelet_access_audit::{Caller, Endpoint, is_api_server};
+
+use crate::{
+    index::{Index, workloads::Workloads},
+    model::{
+        agents::{Agent, CATALOGUE, Cue, Signals, agent_for, is_one_of, repository},
+        evidence::Evidence,
+        node::Nodes,
+        object::{Key, Kind},
+        pod::Programs,
+        subject::Accounts,
+        text::mention,
+    },
+};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Needs {
+    pub subresources: BTreeSet<Subresource>,
+    pub agents: BTreeSet<&'static str>,
+    pub chart_values: BTreeSet<&'static str>,
+    /// Why `nodes/proxy` must stay, each with its cure.
+    pub proxy: BTreeSet<String>,
+    /// Why `subresources` may not be all.
+    pub doubts: Vec<String>,
+    /// The ConfigMaps that all this depends on.
+    pub config_maps: BTreeSet<Key>,
+    /// What the audit log shows it to need, if it shows the holder at all.
+    pub observed: Option<BTreeSet<Subresource>>,
+    purpose: Purpose,
+}
+
+impl Needs {
+    pub(crate) fn basis(&self) -> Basis {
+        match (self.doubts.is_empty(), self.agents.is_empty()) {
+            _ if self.observed.is_some() => Basis::AuditEvidence,
+            (true, _) => Basis::KnownAgent,
+            (false, false) => Basis::Image,
+            (false, true) => Basis::Nothing,
+        }
+    }
+
+    /// `declared` is the best guess where the workloads say nothing.
+    pub(crate) fn purpose(&self, declared: Option<&BTreeSet<Subresource>>) -> Purpose {
+        let implied = |all: &BTreeSet<Subresource>| all.iter().copied().map(purpose_of).max();
+        let stated = Some(self.purpose).filter(|purpose| *purpose != Purpose::Unknown);
+        stated.or(implied(&self.subresources)).or(declared.and_then(implied)).unwrap_or_default()
+    }
+
+    fn follow(&mut self, cues: &[Cue], signals: Signals, who: &str) {
+        for cue in cues.iter().filter(|cue| signals.has(&cue.text)) {
+            self.subresources.extend(cue.needs);
+            self.proxy.extend(cue.proxy.iter().map(|why| format!("{who} {why}")));
+            self.purpose = self.purpose.max(cue.purpose);
+            if cue.hides {
+                self.doubts.push(format!("{who} loads further configuration from elsewhere"));
+            }
+        }
+    }
+
+    fn add_agent(
+        &mut self,
+        agent: &'static Agent,
+        programs: &Programs,
+        signals: Signals,
+        who: &str,
+    ) {
+        self.agents.insert(&agent.name);
+        self.subresources.extend(&agent.needs);
+        self.chart_values.extend(agent.chart_values.iter().map(String::as_str));
+        self.purpose = self.purpose.max(agent.purpose);
+        self.follow(&agent.cues, signals, who);
+        let shows = |text: &Option<String>| text.as_ref().is_some_and(|text| signals.has(text));
+        if let Some(why) = agent.proxy.as_ref().filter(|_| !shows(&agent.unless)) {
+            self.proxy.insert(format!("{who} {why}"));
+        }
+        let is_hidden = programs.has_secret_configuration
+            || agent.reads_environment && programs.has_secret_environment;
+        let doubt = match &agent.doubt {
+            Some(doubt) => doubt,
+            None if is_hidden => "takes configuration from a Secret",
+            None if !shows(&agent.configured) => "has no configuration that could be read",
+            None => return,
+        };
+        self.doubts.push(format!("{who} {doubt}"));
+    }
+}
+
+fn purpose_of(subresource: Subresource) -> Purpose {
+    match subresource {
+        Subresource::Log => Purpose::LogShipper,
+        Subresource::Metrics | Subresource::Stats => Purpose::MetricsScraper,
+        Subresource::Pods => Purpose::PodLister,
+        Subresource::Healthz | Subresource::Statusz => Purpose::HealthChecker,
+        _ => Purpose::Unknown,
+    }
+}
+
+/// Where to learn what a holder needs.
+pub(super) struct NeedsFinder<'a> {
+    workloads: &'a Workloads,
+    config_maps: &'a BTreeMap<Key, Signals>,
+    nodes: &'a Nodes,
+    evidence: Option<&'a Evidence>,
+    api_server_users: &'a [String],
+}
+
+impl<'a> NeedsFinder<'a> {
+    pub(super) fn new(index: &'a Index) -> Self {
+        let Index { workloads, config_maps, nodes, evidence, api_server_users, .. } = index;
+        Self { workloads, config_maps, nodes, evidence: evidence.as_ref(), api_server_users }
+    }
+
+    pub(super) fn needs_of(
+        &self,
+        subject: &Subject,
+        observe_for: TimeDelta,
+        now: DateTime<Utc>,
+    ) -> Needs {
+        let mut needs = Needs::default();
+        let accounts = Accounts::of(subject);
+        // Thousands of pods come down to a few distinct specs.
+        let mut distinct = BTreeMap::new();
+        for (key, workload) in accounts.iter().flat_map(|it| self.workloads.running_as(it)) {
+            distinct.entry((&key.namespace, &workload.programs)).or_insert((key, workload));
+        }
+        if distinct.is_empty() {
+            needs.doubts.push(format!("no workload is known to run as {}", mention(subject)));
+        } else if !matches!(accounts, Some(Accounts::One { .. })) {
+            needs.doubts.push(format!("{} may have members that cannot be seen", mention(subject)));
+        }
+        for (key, workload) in distinct.into_values() {
+            self.add_needs(&mut needs, &self.workloads.top(key, workload), &workload.programs);
+        }
+        if is_api_server(subject, self.api_server_users) {
+            needs.proxy.insert(format!(
+                "{} is the API server, which serves kubectl exec and logs with it",
+                mention(subject)
+            ));
+        }
+        self.add_evidence(&mut needs, subject, observe_for, now);
+        needs
+    }
+
+    fn add_evidence(
+        &self,
+        needs: &mut Needs,
+        subject: &Subject,
+        observe_for: TimeDelta,
+        now: DateTime<Utc>,
+    ) {
+        let Some(evidence) = self.evidence else { return };
+        let who = mention(subject);
+        let window = evidence.window(observe_for);
+        let seen = evidence.usage.needs(subject, window);
+        let caller = evidence.usage.callers().get(subject);
+        if seen.needs_proxy == Some(true) {
+            needs.proxy.insert(format!(
+                "The audit log shows that {who} needs nodes/proxy: {}",
+                seen.reason
+            ));
+            let allowed = caller
+                .iter()
+                .flat_map(|it| &it.accesses)
+                .filter(|(_, seen)| seen.allowed.is_some());
+            let purposes = allowed.filter_map(|(access, _)| match access.endpoint? {
+                Endpoint::ContainerLogs => Some(Purpose::LogShipper),
+                Endpoint::FineGrained(subresource) => Some(purpose_of(subresource)),
+                other => other.enters_a_pod().then_some(Purpose::NeedsExec),
+            });
+            needs.purpose = purposes.fold(needs.purpose, Purpose::max);
+        }
+        // A holder that was first heard of within the window may have more to show.
+        let first_seen = caller.and_then(Caller::span).map(|span| span.first);
+        let is_known = first_seen.zip(window).is_some_and(|(first, window)| first <= window);
+        if is_known
+            && seen.needs_proxy == Some(false)
+            && !seen.needs.is_empty()
+            && evidence.outage(now).is_none()
+        {
+            needs.doubts.clear();
+        }
+        needs.subresources.extend(&seen.needs);
+        needs.observed = (caller.is_some() || !seen.needs.is_empty()).then_some(seen.needs);
+    }
+
+    fn add_needs(&self, needs: &mut Needs, workload: &WorkloadRef, programs: &Programs) {
+        let who = mention(workload);
+        let mut signals = programs.signals;
+        for name in &programs.config_maps {
+            let namespace = workload.namespace.clone();
+            let key = Key { kind: Kind::ConfigMap, namespace, name: name.clone() };
+            match self.config_maps.get(&key) {
+                Some(more) => signals = signals.union(*more),
+                None => needs.doubts.push(format!("{} was not read", mention(&key))),
+            }
+            needs.config_maps.insert(key);
+        }
+        needs.follow(&CATALOGUE.cues, signals, &who);
+        let init_images =
+            programs.init_images.iter().filter(|it| !is_one_of(it, &CATALOGUE.shells));
+        let images = programs.images.iter().chain(init_images);
+        let mut images = images.filter(|image| !is_one_of(image, &CATALOGUE.sidecars)).peekable();
+        if images.peek().is_none() {
+            needs.doubts.push(format!("{who} runs no known agent"));
+        }
+        for image in images {
+            let Some(agent) = agent_for(image) else {
+                let image = mention(repository(image));
+                needs.doubts.push(format!("{who} runs {image}, which is not a known agent"));
+                continue;
+            };
+            let who = format!("{} in {who}", agent.name);
+            needs.add_agent(agent, programs, signals, &who);
+            if agent.proxy_on_fargate && self.nodes.has_fargate() {
+                needs
+                    .proxy
+                    .insert(format!("{who} can reach Fargate nodes only through the API server"));
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Narrowing on proof: grant what was seen, watch, and remove `nodes/proxy` once it has gone unused.
+
+use chrono::{SubsecRound, TimeDelta};
+use kubelet_access_api::{NarrowingStatus, Phase};
+
+use super::{
+    plan::{Plan, added_resources},
+    step::{Step, StepKind, narrow, rounds, status},
+};
+use crate::{
+    model::{
+        names::digest,
+        record::{Details, EditableRole, Record, Stage},
+        text::mention,
+    },
+    verdict::case::Case,
+};
+
+pub(super) fn observe(
+    case: &Case<'_>,
+    role: &EditableRole,
+    plan: &Plan<'_>,
+) -> (NarrowingStatus, Option<Step>) {
+    let record = role.fitting_record().filter(|record| record.stage == Some(Stage::Observing));
+    let since = record.map(|record| record.details.since);
+    let waiting = |message: String| {
+        let phase = if record.is_some() { Phase::Observing } else { Phase::Pending };
+        NarrowingStatus { since, ..status(phase, message) }
+    };
+    if let Some(blocker) = plan.blockers.first() {
+        return (NarrowingStatus { since, ..status(Phase::Refused, &blocker.message) }, None);
+    }
+    let outage = case.index.feed_outage(case.now);
+    let Some(evidence) = case.index.evidence.as_ref().filter(|_| outage.is_none()) else {
+        return (waiting(format!("No time counts, as {}.", outage.unwrap_or_default())), None);
+    };
+
+    let holders = format!("{:x}", digest(plan.needs.keys().map(ToString::to_string)));
+    // Without a receipt, nothing shows when the watch began.
+    let is_own = !case.index.receipts.proof(&case.reference.name, role).is_lacking();
+    let current =
+        record.filter(|it| is_own && it.details.holders == holders && plan.added.is_empty());
+    let Some(Record { added, details, .. }) = current else {
+        let message = "The holders are about to get what they were seen to need, and be watched.";
+        return (waiting(message.into()), Some(start_watching(case, role, record, plan, holders)));
+    };
+
+    let uses = plan.needs.keys().filter_map(|holder| evidence.usage.last_proxy_use(holder));
+    let start = details.since.max(evidence.blind_until());
+    let quiet_since = uses.fold(start, Ord::max) + TimeDelta::milliseconds(1);
+    let left = plan.settings.observe_for - evidence.watched_since(quiet_since);
+    let doubt = plan.needs.keys().find_map(|holder| {
+        let seen = evidence.usage.needs(holder, Some(quiet_since));
+        (seen.needs_proxy != Some(false)).then(|| format!("{}: {}", mention(holder), seen.reason))
+    });
+    let granted =
+        added_resources(added).map(|it| format!("The holders have {it} too. ")).unwrap_or_default();
+    if left > TimeDelta::zero() {
+        let message = format!(
+            "{granted}nodes/proxy goes once the audit feed has shown no use of it for observeFor."
+        );
+        let due =
+            evidence.last_heard().map(|heard| (heard.max(quiet_since) + left).trunc_subsecs(0));
+        return (NarrowingStatus { next_step_at: due, ..waiting(message) }, None);
+    }
+    match doubt {
+        Some(doubt) => {
+            (waiting(format!("{granted}The evidence does not yet clear {doubt}.")), None)
+        }
+        None => (
+            waiting(format!("{granted}nodes/proxy has gone unused, and is about to go.")),
+            Some(narrow(case, role, plan)),
+        ),
+    }
+}
+
+/// A new holder or a new need starts the watch afresh.
+fn start_watching(
+    case: &Case<'_>,
+    role: &EditableRole,
+    earlier: Option<&Record>,
+    plan: &Plan<'_>,
+    holders: String,
+) -> Step {
+    let record = Record {
+        stage: Some(Stage::Observing),
+        removed: Vec::new(),
+        added: earlier.iter().flat_map(|it| &it.added).chain(&plan.added).cloned().collect(),
+        details: Details {
+            since: case.now.trunc_subsecs(0),
+            rounds: earlier.map_or(rounds(role, case.now) + 1, |it| it.details.rounds),
+            holders,
+            ..Default::default()
+        },
+    };
+    let rules = [&role.rules[..], &plan.added].concat();
+    Step::new(StepKind::Observe, role.patch(Some(rules), Some(&record)), case.now)
+}

@@ -1,0 +1,110 @@
+//! What to put in the place of a role's `nodes/proxy`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kubelet_access_api::{Basis, Blocker, BlockerCode, Subject, Subresource};
+
+use super::{
+    edit::{Removal, remove_proxy, replacement},
+    needs::{Needs, NeedsFinder},
+    settings::{NarrowingSettings, narrowing_settings},
+};
+use crate::{
+    model::{rule::Rule, text::list},
+    verdict::case::Case,
+};
+
+pub(crate) struct Plan<'a> {
+    pub(super) settings: NarrowingSettings,
+    /// Whether the grant is to be learnt from the audit feed.
+    pub(super) learns: bool,
+    /// For each holder of `nodes/proxy` against policy.
+    pub needs: BTreeMap<&'a Subject, Needs>,
+    pub(super) grant: Option<BTreeSet<Subresource>>,
+    pub(super) removal: Removal,
+    pub(super) added: Vec<Rule>,
+    pub blockers: Vec<Blocker>,
+}
+
+impl<'a> Plan<'a> {
+    /// It has no blockers yet.
+    pub(crate) fn of(case: &Case<'a>) -> Self {
+        let settings = narrowing_settings(case);
+        let finder = NeedsFinder::new(case.index);
+        let violators =
+            case.standings.iter().filter(|(_, it)| it.violates.contains(&Subresource::Proxy));
+        let needs: BTreeMap<_, _> = violators
+            .map(|(it, _)| (*it, finder.needs_of(it, settings.observe_for, case.now)))
+            .collect();
+        // These two expose more than the agent had, so only a policy may name them.
+        let is_modest =
+            |it: &Subresource| !matches!(it, Subresource::Log | Subresource::Checkpoint);
+        let is_known = |it: &Needs| it.basis() > Basis::Nothing || !it.subresources.is_empty();
+        let suggested = needs.values().any(is_known).then(|| {
+            needs
+                .values()
+                .flat_map(|needs| &needs.subresources)
+                .copied()
+                .filter(is_modest)
+                .collect()
+        });
+        let learns =
+            settings.mode.is_some() && settings.grant.is_none() && case.index.evidence.is_some();
+        let learnt = learns.then(|| {
+            needs
+                .values()
+                .flat_map(|it| &it.observed)
+                .flatten()
+                .copied()
+                .filter(is_modest)
+                .collect()
+        });
+        let grant = settings.grant.clone().or(learnt).or(suggested);
+        let rules = editable_rules(case);
+        let added = grant.as_ref().map(|grant| replacement(rules, grant)).unwrap_or_default();
+        Self {
+            settings,
+            learns,
+            needs,
+            grant,
+            removal: remove_proxy(rules),
+            added,
+            blockers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn declared(&self) -> Option<&BTreeSet<Subresource>> {
+        self.settings.grant.as_ref()
+    }
+
+    pub(super) fn is_verified(&self) -> bool {
+        let refutes =
+            |it: &Blocker| matches!(it.code, BlockerCode::ProxyNeeded | BlockerCode::GrantTooSmall);
+        self.needs.values().all(|needs| needs.doubts.is_empty())
+            && !self.blockers.iter().any(refutes)
+    }
+
+    pub(super) fn basis(&self) -> Basis {
+        match &self.settings.grant {
+            Some(_) => Basis::Declared,
+            None if self.learns => Basis::AuditEvidence,
+            None => self.needs.values().map(Needs::basis).min().unwrap_or_default(),
+        }
+    }
+}
+
+pub(super) fn editable_rules<'a>(case: &Case<'a>) -> &'a [Rule] {
+    case.role.editable.as_ref().map(|role| &*role.rules).unwrap_or_default()
+}
+
+/// The roles that an aggregate's `nodes/proxy` is written in.
+pub(super) fn proxy_sources<'a>(case: &Case<'a>) -> BTreeSet<&'a str> {
+    let proxy = case.grants.iter().filter(|it| it.grant.subresource == Subresource::Proxy);
+    proxy.map(|traced| traced.origin).filter(|origin| *origin != case.reference.name).collect()
+}
+
+/// "nodes/pods and nodes/stats".
+pub(super) fn added_resources(added: &[Rule]) -> Option<String> {
+    let resources: BTreeSet<_> = added.iter().flat_map(|rule| &rule.resources).collect();
+    (!resources.is_empty()).then(|| list(resources, 9))
+}

@@ -1,0 +1,5 @@
+//! A verdict and its remedy as a report, and the form in which that is stored.
+
+pub(crate) mod assessment;
+pub(crate) mod stored;
+pub(crate) mod violators;

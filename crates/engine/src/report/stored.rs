@@ -1,0 +1,87 @@
+//! Keeps a stored report small, whatever its role and bindings hold.
+
+use kubelet_access_api::KubeletAccessReportStatus;
+
+use crate::model::text::clip;
+
+const SUBJECTS: usize = 50;
+const ACCESS: usize = 50;
+const REACHERS: usize = 20;
+const FINDINGS: usize = 20;
+/// For the lists within one subject or one access entry, and for the policies.
+const DETAILS: usize = 10;
+const PATCH_BYTES: usize = 8 << 10;
+/// RBAC puts no limit on the length of a name.
+const NAME_BYTES: usize = 512;
+
+/// Caps the lists, which are sorted worst first, and shortens outsize names. Counts stay true.
+pub fn cap_for_storage(status: &mut KubeletAccessReportStatus) {
+    status.subjects.truncate(SUBJECTS);
+    status.access.truncate(ACCESS);
+    status.findings.truncate(FINDINGS);
+    status.policies.truncate(DETAILS);
+    status.reached_by.truncate(REACHERS);
+    status.subjects.iter_mut().skip(DETAILS).for_each(|holder| holder.controls.clear());
+    for reacher in &mut status.reached_by {
+        reacher.chain.truncate(DETAILS);
+        reacher.chain.iter_mut().for_each(|link| shorten(&mut link.binding));
+        for subject in reacher
+            .chain
+            .iter_mut()
+            .flat_map(|link| &mut link.becomes)
+            .chain([&mut reacher.subject])
+        {
+            subject.namespace.iter_mut().chain([&mut subject.name]).for_each(shorten);
+        }
+    }
+    for finding in &mut status.findings {
+        finding.message = clip(&finding.message, 2 * NAME_BYTES).into_owned();
+    }
+    if let Some(recommendation) = &mut status.recommendation {
+        recommendation.patch.take_if(|patch| patch.len() > PATCH_BYTES);
+        recommendation.source_roles.truncate(DETAILS);
+        recommendation.source_roles.iter_mut().for_each(shorten);
+        for rules in [&mut recommendation.remove, &mut recommendation.add] {
+            rules.truncate(DETAILS);
+            let lists = rules
+                .iter_mut()
+                .flat_map(|it| [&mut it.api_groups, &mut it.resource_names, &mut it.verbs]);
+            for list in lists {
+                list.truncate(DETAILS);
+                list.iter_mut().for_each(shorten);
+            }
+        }
+    }
+    if let Some(narrowing) = &mut status.narrowing {
+        narrowing.new_holders.truncate(DETAILS);
+        for subject in &mut narrowing.new_holders {
+            subject.namespace.iter_mut().chain([&mut subject.name]).for_each(shorten);
+        }
+    }
+    for access in &mut status.access {
+        access.resource_names.truncate(DETAILS);
+        access.resource_names.iter_mut().chain(&mut access.source_role).for_each(shorten);
+    }
+    for holder in &mut status.subjects {
+        holder.bindings.truncate(DETAILS);
+        holder.workloads.truncate(DETAILS);
+        holder.exceptions.truncate(DETAILS);
+        shorten(&mut holder.name);
+        holder.namespace.iter_mut().for_each(shorten);
+        for binding in &mut holder.bindings {
+            shorten(&mut binding.name);
+            binding.aggregate.iter_mut().for_each(shorten);
+        }
+        for workload in &mut holder.workloads {
+            // Both may come from an owner reference, which is free text.
+            workload.kind = clip(&workload.kind, 63).into_owned();
+            workload.name = clip(&workload.name, 254).into_owned();
+        }
+    }
+}
+
+fn shorten(name: &mut String) {
+    if name.len() > NAME_BYTES {
+        *name = clip(name, NAME_BYTES).into_owned();
+    }
+}

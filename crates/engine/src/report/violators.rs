@@ -1,0 +1,166 @@
+//! Remembers who was known to violate, in little enough text to keep in a report.
+
+use std::{collections::BTreeSet, fmt};
+
+use kubelet_access_api::{Holder, Subresource};
+
+use crate::model::names::digest;
+
+/// Past this many, the text holds one sum of the holders' digests in place of their list.
+const LISTED: usize = 256;
+
+/// The holders that violate policy through one role, and the subresources by which they do.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Violators {
+    subresources: BTreeSet<Subresource>,
+    holders: Holders,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Holders {
+    Each(BTreeSet<u64>),
+    Sum(u64),
+}
+
+impl Default for Holders {
+    fn default() -> Self {
+        Self::Each(BTreeSet::new())
+    }
+}
+
+/// What violates now and did not before.
+#[derive(Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Arrivals<'a> {
+    pub holders: Vec<&'a Holder>,
+    pub subresources: Vec<Subresource>,
+    /// The holders differ, but too little was remembered to say how.
+    pub unidentified: bool,
+}
+
+fn identity(holder: &Holder) -> u64 {
+    let namespace = holder.namespace.as_deref().unwrap_or_default();
+    digest([&holder.kind.to_string(), namespace, &holder.name])
+}
+
+fn sum(digests: impl IntoIterator<Item = u64>) -> u64 {
+    digests.into_iter().fold(0, u64::wrapping_add)
+}
+
+impl Violators {
+    pub(crate) fn of(holders: &[Holder]) -> Self {
+        let violating = holders.iter().filter(|holder| !holder.violates.is_empty());
+        Self {
+            subresources: violating.clone().flat_map(|it| &it.violates).copied().collect(),
+            holders: Holders::Each(violating.map(identity).collect()),
+        }
+    }
+
+    /// Reads a report's `violatorDigest`. Text that is not one means that nobody was known.
+    pub fn parse(text: &str) -> Self {
+        let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
+        let parse = || {
+            let (subresources, holders) = text.split_once(':')?;
+            let holders = match holders.strip_prefix("sum=") {
+                Some(sum) => Holders::Sum(hex(sum)?),
+                None => Holders::Each(holders.split(',').map(hex).collect::<Option<_>>()?),
+            };
+            let subresources = subresources.split(',').filter_map(|name| name.parse().ok());
+            Some(Self { subresources: subresources.collect(), holders })
+        };
+        parse().unwrap_or_default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.subresources.is_empty()
+    }
+
+    /// How the uncapped `holders` of today go beyond these.
+    pub fn arrivals<'a>(&self, holders: &'a [Holder]) -> Arrivals<'a> {
+        let violating: Vec<_> = holders.iter().filter(|it| !it.violates.is_empty()).collect();
+        let subresources: BTreeSet<_> =
+            violating.iter().flat_map(|it| &it.violates).copied().collect();
+        let subresources = subresources.difference(&self.subresources).copied().collect();
+        let (holders, unidentified) = match &self.holders {
+            Holders::Each(known) => {
+                (violating.into_iter().filter(|it| !known.contains(&identity(it))).collect(), false)
+            }
+            // If one holder came and none left, the difference of the sums is its digest.
+            Holders::Sum(before) => {
+                let added = sum(violating.iter().map(|it| identity(it))).wrapping_sub(*before);
+                let found = violating.iter().copied().find(|it| identity(it) == added);
+                (Vec::from_iter(found), added != 0 && found.is_none() && !violating.is_empty())
+            }
+        };
+        Arrivals { holders, subresources, unidentified }
+    }
+}
+
+impl fmt::Display for Violators {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let subresources: Vec<_> = self.subresources.iter().map(Subresource::to_string).collect();
+        let holders = match &self.holders {
+            Holders::Each(all) if all.len() <= LISTED => {
+                all.iter().map(|digest| format!("{digest:x}")).collect::<Vec<_>>().join(",")
+            }
+            Holders::Each(all) => format!("sum={:x}", sum(all.iter().copied())),
+            Holders::Sum(sum) => format!("sum={sum:x}"),
+        };
+        write!(f, "{}:{holders}", subresources.join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn users(names: std::ops::Range<usize>) -> Vec<Holder> {
+        let violates = vec![Subresource::Proxy];
+        names
+            .map(|n| Holder {
+                name: format!("u{n}"),
+                violates: violates.clone(),
+                ..Default::default()
+            })
+            .collect()
+    }
+
+    fn after_a_restart(holders: &[Holder]) -> Violators {
+        Violators::parse(&Violators::of(holders).to_string())
+    }
+
+    #[test]
+    fn one_more_holder_is_named_after_a_restart_however_many_there_were() {
+        for known in [0, 1, LISTED, LISTED + 1, 5000] {
+            let now = users(0..known + 1);
+            let before = after_a_restart(&now[..known]);
+            assert_eq!(before.arrivals(&now[..known]), Arrivals::default());
+            assert_eq!(before.arrivals(&now).holders, [&now[known]]);
+        }
+    }
+
+    #[test]
+    fn a_swap_among_very_many_holders_is_not_passed_over() {
+        let now = users(1..1001);
+        assert!(after_a_restart(&users(0..1000)).arrivals(&now).unidentified);
+    }
+
+    #[test]
+    fn a_holder_that_leaves_is_no_arrival_but_a_new_subresource_is() {
+        let before = after_a_restart(&users(0..2));
+        let mut now = users(0..1);
+        assert_eq!(before.arrivals(&now), Arrivals::default());
+        now[0].violates.push(Subresource::Checkpoint);
+        assert_eq!(before.arrivals(&now).subresources, [Subresource::Checkpoint]);
+    }
+
+    #[test]
+    fn the_stored_form_stays_readable() {
+        let stored = Violators::parse("proxy:9d5c85b2e59df32c");
+        assert_eq!(stored.arrivals(&users(0..1)), Arrivals::default());
+        assert!(Violators::parse("proxy:not a digest").is_empty());
+    }
+}

@@ -1,0 +1,131 @@
+//! The facts about one role, from which its verdict follows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use kubelet_access_api::{
+    Compliance, Control, ControlCheck, Reacher, RoleKind, RoleRef, Subject, Subresource,
+};
+
+use super::{
+    controls::Controls,
+    reach::Routes,
+    standings::{HolderSearch, Standing},
+};
+use crate::{
+    index::{Index, aggregation::Traced, topic::Topics},
+    model::{
+        object::{Key, Kind},
+        policy::{self, Policy},
+        rbac::Role,
+        stock::StockRole,
+    },
+};
+
+pub(crate) struct Case<'a> {
+    pub index: &'a Index,
+    pub reference: &'a RoleRef,
+    pub role: &'a Role,
+    pub policies: Vec<(&'a str, &'a Policy)>,
+    pub allowed: BTreeSet<Subresource>,
+    pub grants: Vec<Traced<'a>>,
+    pub standings: BTreeMap<&'a Subject, Standing<'a>>,
+    pub controls: Controls<'a>,
+    pub now: DateTime<Utc>,
+    pub topics: Topics,
+}
+
+impl<'a> Case<'a> {
+    /// `None` for a role about which there is nothing to say or do.
+    pub(crate) fn of(index: &'a Index, reference: &'a RoleRef, now: DateTime<Utc>) -> Option<Self> {
+        let name = &reference.name;
+        let (role, grants) = match reference.kind {
+            RoleKind::ClusterRole => {
+                (index.cluster_roles.get(name)?, index.cluster_roles.trace(name))
+            }
+            RoleKind::Role => {
+                let namespace = reference.namespace.clone()?;
+                let key = Key { kind: Kind::Role, namespace, name: name.clone() };
+                (index.namespaced_roles.get(&key)?, Vec::new())
+            }
+        };
+        if !role.is_notable() {
+            return None;
+        }
+        let policies: Vec<_> = (index.policies.iter().map(|(name, policy)| (&**name, policy)))
+            .filter(|(_, policy)| policy.selects(name, &role.labels))
+            .collect();
+        let allowed = policy::allowed(policies.iter().map(|(_, policy)| *policy));
+        let topics = Topics::default();
+        let controls = Controls::new(index, now);
+        let search = HolderSearch {
+            roles: &index.cluster_roles,
+            bindings: &index.bindings,
+            policies: &index.policies,
+            controls: &controls,
+        };
+        let standings = search.standings(name, &grants, &allowed, &topics);
+        Some(Self {
+            controls,
+            index,
+            reference,
+            role,
+            policies,
+            allowed,
+            grants,
+            standings,
+            now,
+            topics,
+        })
+    }
+
+    pub(crate) fn granted(&self) -> BTreeSet<Subresource> {
+        self.grants.iter().map(|traced| traced.grant.subresource).collect()
+    }
+
+    pub(crate) fn violated(&self) -> BTreeSet<Subresource> {
+        self.standings.values().flat_map(|standing| &standing.violates).copied().collect()
+    }
+
+    /// The entry for this role, if it has a stock name and something beside the name bears it out.
+    pub(crate) fn stock(&self) -> Option<&'static StockRole> {
+        let has_stock_holder = self.standings.values().any(|standing| {
+            standing.stock.is_some() && standing.bindings.iter().any(|(_, via)| via.is_none())
+        });
+        let name = &self.reference.name;
+        StockRole::named(name)
+            .filter(|stock| !self.grants.is_empty() && (has_stock_holder || stock.upstream))
+    }
+
+    pub(crate) fn compliance(&self) -> Compliance {
+        let worst = self.standings.values().map(Standing::compliance).min();
+        let granted = self.granted();
+        let is_stock = self.stock().is_some_and(|stock| granted.iter().all(|it| stock.grants(*it)));
+        match worst {
+            Some(worst @ (Compliance::Violation | Compliance::Excepted)) => worst,
+            Some(Compliance::System) | None if is_stock => Compliance::System,
+            _ if !granted.is_empty() && granted.is_subset(&self.allowed) => Compliance::Compliant,
+            _ if self.role.rules.is_empty() => Compliance::Compliant,
+            Some(_) => Compliance::Excepted,
+            None => Compliance::Inactive,
+        }
+    }
+
+    pub(crate) fn can_exec(&self) -> bool {
+        self.grants.iter().any(|traced| traced.grant.can_exec())
+    }
+
+    pub(crate) fn reachers(&self) -> Vec<Reacher> {
+        let holders: Vec<_> = self.standings.keys().copied().filter(|_| self.can_exec()).collect();
+        Routes::new(self.index).reachers(&self.reference.name, &holders, &self.topics)
+    }
+
+    pub(crate) fn check(
+        &self,
+        control: Control,
+        subject: &Subject,
+        standing: &Standing<'_>,
+    ) -> ControlCheck {
+        self.controls.check(control, subject, !standing.is_unscoped, &self.topics)
+    }
+}

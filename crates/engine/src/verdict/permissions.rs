@@ -1,0 +1,90 @@
+//! What else a subject may do, beside calling the kubelet.
+
+use std::collections::BTreeSet;
+
+use kubelet_access_api::{Subject, SubjectKind};
+
+use crate::{
+    index::{
+        Index,
+        authority::Authority,
+        bindings::Bindings,
+        topic::{Topic, Topics},
+    },
+    model::{
+        object::Key,
+        powers::{Power, Powers},
+        subject::Accounts,
+    },
+};
+
+/// A subject, and the groups that it is certain to be in.
+pub(super) fn with_groups(subject: &Subject) -> Vec<Subject> {
+    let group = |name: String| Subject { kind: SubjectKind::Group, namespace: None, name };
+    let mut all = vec![subject.clone()];
+    if let Some(Accounts::One { namespace, .. } | Accounts::InNamespace(namespace)) =
+        Accounts::of(subject)
+    {
+        all.push(group(format!("system:serviceaccounts:{namespace}")));
+        all.push(group("system:serviceaccounts".into()));
+    }
+    if !["system:anonymous", "system:unauthenticated"].contains(&&*subject.name) {
+        all.push(group("system:authenticated".into()));
+    }
+    all
+}
+
+/// One power, as one binding gives it.
+#[derive(Clone, Copy)]
+pub(super) struct Held<'a> {
+    pub power: Power,
+    /// The one object that it is limited to.
+    pub name: Option<&'a str>,
+    pub binding: &'a Key,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Permissions<'a> {
+    pub(super) authority: &'a Authority,
+    pub(super) bindings: &'a Bindings,
+}
+
+impl<'a> Permissions<'a> {
+    pub(crate) fn new(index: &'a Index) -> Self {
+        Self { authority: &index.authority, bindings: &index.bindings }
+    }
+
+    fn given_by(self, key: &'a Key) -> impl Iterator<Item = Held<'a>> {
+        let powers = self.bindings.get(key).and_then(|it| self.authority.powers.get(&it.role));
+        (powers.into_iter().flat_map(Powers::iter))
+            .filter(|(power, _)| key.namespace.is_empty() || power.works_in_a_namespace())
+            .map(move |(power, name)| Held { power, name, binding: key })
+    }
+
+    /// Everything that a subject holds, itself or through its groups.
+    pub(super) fn of(self, subject: &Subject, topics: &Topics) -> Vec<Held<'a>> {
+        let subjects = with_groups(subject);
+        subjects.iter().for_each(|subject| topics.insert(Topic::subject(subject)));
+        let keys = subjects.iter().flat_map(|subject| self.authority.bindings_of(subject));
+        keys.flat_map(|key| self.given_by(key)).collect()
+    }
+
+    /// The ClusterRoles that give any of `subjects` exec.
+    pub(super) fn exec_roles(self, subjects: &[Subject]) -> BTreeSet<&'a str> {
+        let keys = subjects.iter().flat_map(|subject| self.authority.bindings_of(subject));
+        let keys = keys.filter(|key| self.given_by(key).any(|held| held.power == Power::Exec));
+        keys.filter_map(|key| Some(&*self.bindings.get(key)?.role)).collect()
+    }
+
+    /// Whether a subject writes ClusterRoles or their bindings, and so may hold a grant only in
+    /// order to hand it on.
+    pub(crate) fn can_hand_on(self, subject: &Subject, topics: &Topics) -> bool {
+        self.of(subject, topics).iter().any(|held| {
+            held.binding.namespace.is_empty()
+                && matches!(
+                    held.power,
+                    Power::WriteClusterRoles | Power::WriteClusterBindings | Power::WriteRbac
+                )
+        })
+    }
+}

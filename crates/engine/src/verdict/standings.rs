@@ -1,0 +1,166 @@
+//! Who holds a role's grants, and what excuses each of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kubelet_access_api::{Compliance, Exception, Subject, Subresource};
+
+use super::controls::Controls;
+use crate::{
+    index::{
+        aggregation::{ClusterRoles, Traced},
+        bindings::Bindings,
+        topic::Topics,
+    },
+    model::{object::Kind, policy::Policy, stock::StockRole},
+};
+
+/// An exception, with the name of its policy.
+pub(crate) type Named<'a> = (&'a str, &'a Exception);
+
+/// How one subject stands with one role.
+#[derive(Default)]
+pub(crate) struct Standing<'a> {
+    /// Each binding's name, and the aggregate that it is to, unless it is to the role itself.
+    pub bindings: Vec<(&'a str, Option<&'a str>)>,
+    pub violates: BTreeSet<Subresource>,
+    pub excused_by: Vec<Named<'a>>,
+    /// Exceptions that would excuse a violation, had they not expired or been voided.
+    pub lapsed: Vec<Named<'a>>,
+    /// Whether it holds the access on every node.
+    pub is_unscoped: bool,
+    pub stock: Option<&'static str>,
+    holds_more_than_stock: bool,
+}
+
+impl Standing<'_> {
+    pub(crate) fn compliance(&self) -> Compliance {
+        if !self.violates.is_empty() {
+            Compliance::Violation
+        } else if !self.excused_by.is_empty() {
+            Compliance::Excepted
+        } else if self.holds_more_than_stock {
+            Compliance::Compliant
+        } else {
+            Compliance::System
+        }
+    }
+}
+
+/// Works out who holds a role's grants.
+pub(super) struct HolderSearch<'a, 'c> {
+    pub roles: &'a ClusterRoles,
+    pub bindings: &'a Bindings,
+    pub policies: &'a BTreeMap<String, Policy>,
+    pub controls: &'c Controls<'a>,
+}
+
+impl<'a> HolderSearch<'a, '_> {
+    /// The cluster-wide holders of `grants`, which are those of `role`.
+    pub(super) fn standings(
+        &self,
+        role: &'a str,
+        grants: &[Traced<'a>],
+        allowed: &BTreeSet<Subresource>,
+        topics: &Topics,
+    ) -> BTreeMap<&'a Subject, Standing<'a>> {
+        let mut standings = BTreeMap::<_, Standing<'_>>::new();
+        for bound in self.roles.downstream(role) {
+            let mut bindings = self.bindings.to(bound, Kind::ClusterRoleBinding).peekable();
+            if bindings.peek().is_none() {
+                continue;
+            }
+            let held = self.held_through(bound, grants);
+            if held.is_empty() {
+                continue;
+            }
+            let stock_role = StockRole::named(bound);
+            for (key, binding) in bindings {
+                for subject in &binding.subjects {
+                    let standing = standings.entry(subject).or_default();
+                    standing.bindings.push((&key.name, (bound != role).then_some(bound)));
+                    let distribution =
+                        stock_role.and_then(|it| it.distribution(subject, &key.name));
+                    for (Traced { grant, .. }, exceptions) in &held {
+                        let (subresource, is_scoped) =
+                            (&grant.subresource, !grant.nodes.is_empty());
+                        if distribution.is_some()
+                            && stock_role.is_some_and(|it| it.grants(*subresource))
+                        {
+                            standing.stock = distribution;
+                            continue;
+                        }
+                        standing.holds_more_than_stock = true;
+                        if !allowed.contains(subresource) {
+                            standing.is_unscoped |= !is_scoped;
+                            let is_live = |it: &Exception| {
+                                self.controls.is_live(it, subject, is_scoped, topics)
+                            };
+                            standing.excuse(subject, *subresource, exceptions, is_live);
+                        }
+                    }
+                }
+            }
+        }
+        standings
+    }
+
+    /// The grants that binding `bound` confers, each with the exceptions that could excuse it.
+    fn held_through<'g>(
+        &self,
+        bound: &'a str,
+        grants: &'g [Traced<'a>],
+    ) -> Vec<(&'g Traced<'a>, Vec<Named<'a>>)> {
+        let roles = self.roles;
+        let feeders = roles.upstream(bound);
+        let mut by_origin = BTreeMap::new();
+        let held = grants.iter().filter(|it| roles.grants(bound, it.grant.subresource));
+        held.map(|traced| {
+            let exceptions = by_origin.entry(traced.origin).or_insert_with(|| {
+                self.exceptions_along(&(&roles.downstream(traced.origin) & &feeders))
+            });
+            (traced, exceptions.clone())
+        })
+        .collect()
+    }
+
+    /// A rule's way from its source to the bound role is one grant, so an exception for any role on
+    /// `path`, in a policy that selects any of them, gives the same answer in all their reports.
+    fn exceptions_along(&self, path: &BTreeSet<&str>) -> Vec<Named<'a>> {
+        let policies = self.policies.iter().filter(|(_, policy)| {
+            path.iter().any(|name| {
+                self.roles.get(name).is_some_and(|role| policy.selects(name, &role.labels))
+            })
+        });
+        policies
+            .flat_map(|(name, policy)| policy.spec.exceptions.iter().map(move |it| (&**name, it)))
+            .filter(|(_, exception)| exception.roles.iter().any(|role| path.contains(&**role)))
+            .collect()
+    }
+}
+
+impl<'a> Standing<'a> {
+    fn excuse(
+        &mut self,
+        subject: &Subject,
+        subresource: Subresource,
+        exceptions: &[Named<'a>],
+        is_live: impl Fn(&Exception) -> bool,
+    ) {
+        let (live, lapsed): (Vec<Named<'a>>, _) = (exceptions.iter().copied())
+            .filter(|(_, it)| {
+                it.subresources.contains(&subresource) && it.subjects.contains(subject)
+            })
+            .partition(|(_, it)| is_live(it));
+        if live.is_empty() {
+            self.violates.insert(subresource);
+            add(&mut self.lapsed, lapsed);
+        }
+        add(&mut self.excused_by, live);
+    }
+}
+
+fn add<'a>(known: &mut Vec<Named<'a>>, more: Vec<Named<'a>>) {
+    known.extend(more);
+    known.sort_by_key(|(policy, exception)| (*policy, &exception.name));
+    known.dedup_by_key(|(policy, exception)| (*policy, &exception.name));
+}

@@ -1,0 +1,14 @@
+//! Small helpers for what a report says.
+
+use kubelet_access_api::Subresource;
+
+use crate::model::text::list;
+
+/// "nodes/proxy and nodes/log".
+pub(crate) fn resources(subresources: impl IntoIterator<Item = Subresource>) -> String {
+    list(subresources.into_iter().map(|subresource| format!("nodes/{subresource}")), usize::MAX)
+}
+
+pub(crate) fn count(length: usize) -> i64 {
+    length.try_into().unwrap_or(i64::MAX)
+}
