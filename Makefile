@@ -3,7 +3,7 @@ SHELL := bash
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PROGRAM := $(TARGET)/debug/kubelet-access
-SCRIPTS := .ci/run scripts/rootfs e2e/tools e2e/lab e2e/release e2e/demo/run e2e/bench/usage e2e/bench/scan
+SCRIPTS := .ci/run scripts/released-api scripts/rootfs e2e/tools e2e/lab e2e/release e2e/demo/run e2e/bench/usage e2e/bench/scan
 PLATFORMS := linux/amd64,linux/arm64
 TAG := $(shell sed -n 's/^appVersion: //p' charts/kubelet-access/Chart.yaml)
 WITH_TOOLS := tools=$$(e2e/tools --tests) && PATH=$$tools:$$PATH &&
@@ -13,7 +13,7 @@ TEST_THREADS ?= 3
 OLDEST_K8S := 1.31.4
 RELEASE_BOUND_TESTS := authorizer:: kubelet:: pod:: guard::it_stops restraint:: policies::the_api
 
-.PHONY: help build demo test test-oldest test-release lint generate bench image
+.PHONY: help build demo test test-api test-oldest test-release lint generate bench image
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -31,12 +31,16 @@ test-oldest: build ## Run the tests that depend most on the release against the 
 	export K8S_VERSION=$(OLDEST_K8S) && $(WITH_TOOLS) cargo test --locked --workspace --test cluster -- \
 		--test-threads $(TEST_THREADS) $(RELEASE_BOUND_TESTS)
 
+test-api: ## Compile what release 0.1.0 wrote against today's libraries
+	scripts/released-api 7ec6754
+
 test-release: ## Try the last commit as `cargo install` and `cargo package` build it
 	e2e/release
 
 lint: ## Run the linters
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo test --locked --workspace --test imports
 	$(WITH_TOOLS) shellcheck $(SCRIPTS) && helm lint --strict --quiet charts/kubelet-access
 	$(WITH_TOOLS) cargo deny --locked --workspace check licenses bans sources
 

@@ -144,7 +144,8 @@ impl Files {
             api_version.split_once('/'),
             Some(("rbac.authorization.k8s.io" | "kubeletaccess.io", _))
         );
-        let is_harmless = kind == "KubeletAccessReport" || kind.ends_with("List");
+        let is_harmless = matches!(&**kind, "KubeletAccessReport" | "KubeletAccessReceipt")
+            || kind.ends_with("List");
         if is_closed_group && !is_harmless && kind.parse::<Kind>().is_err() {
             self.error(origin.problem("kind", format!("{api_version} has no kind {kind}")));
         }

@@ -10,6 +10,7 @@ mod plain;
 mod problem;
 mod replace;
 mod source;
+mod yaml;
 
 pub use edit::{Draft, Edit};
 pub use manifest::Manifest;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
-use crate::documents::MAX_DEPTH;
+use crate::yaml::MAX_DEPTH;
 
 #[derive(Debug)]
 pub(crate) struct Node {

@@ -6,7 +6,7 @@
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
-use crate::documents::{MAX_DEPTH, MAX_NODES, parse_yaml};
+use crate::yaml::{MAX_DEPTH, MAX_NODES, parse_yaml};
 
 const KEYWORDS: [&str; 6] = ["null", "true", "false", "nan", "inf", "infinity"];
 

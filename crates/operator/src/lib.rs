@@ -1,77 +1,50 @@
 //! Keeps KubeletAccessReports in step with a cluster.
 //!
 //! Watches feed one view. One loop evaluates what changed in it, and writes what differs.
+//!
+//! Each folder imports only from those before it: `telemetry`, `client`, `watch`, `audit`, `write`,
+//! `leader`, `commands`.
 
 mod audit;
-mod cluster;
-mod events;
-mod guards;
-mod health;
+mod client;
+mod commands;
 mod leader;
-mod metrics;
-mod narrowing;
-mod notices;
-mod pace;
-mod pages;
-mod policies;
-mod queue;
-mod raw;
-mod reconciler;
-mod reports;
-mod restore;
-mod roles;
-mod snapshot;
-mod term;
-mod view;
+mod settings;
+mod telemetry;
 mod watch;
+mod write;
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{io, sync::Arc};
 
 use kube::Client;
-use tokio::{sync::mpsc, task::JoinSet};
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot},
+    task::{JoinSet, spawn_blocking},
+};
 
 use crate::{
-    audit::{Intake, Ledger, QUEUED_FINDINGS, Receiver, keep_stored},
-    cluster::Cluster,
-    health::Health,
-    leader::Elector,
-    metrics::Metrics,
-    raw::Watched,
-    reconciler::Reconciler,
+    audit::{
+        intake::{Intake, QUEUED_FINDINGS},
+        ledger::Ledger,
+        receiver::Receiver,
+        store::keep_stored,
+    },
+    client::{cluster::Cluster, undecoded::Watched},
+    leader::{election::Elector, reconciler::Reconciler},
+    telemetry::{
+        health::{self, Health},
+        metrics::Metrics,
+    },
+    watch::follow::follow,
 };
 pub use crate::{
-    restore::{RestoreOptions, RestoreOutcome, restore, restore_with},
-    snapshot::Snapshot,
+    commands::{
+        restore::{RestoreOptions, RestoreOutcome, restore, restore_with},
+        snapshot::Snapshot,
+    },
+    settings::Settings,
 };
-
-/// How the operator runs.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    /// Where to serve metrics and health, as `HOST:PORT` or `:PORT`. Without one it is the loopback
-    /// address, on port 8080 if that is free.
-    pub listen: Option<String>,
-    /// The most roles to narrow in any one minute.
-    pub narrowings_per_minute: usize,
-    /// A folder with `tls.crt`, `tls.key` and `token`. With one, audit events are received.
-    pub audit_credentials: Option<PathBuf>,
-    /// Where to receive them.
-    pub audit_listen: String,
-    /// The names under which the API server calls kubelets, beside the usual ones.
-    pub api_server_users: Vec<String>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            listen: None,
-            narrowings_per_minute: 10,
-            audit_credentials: None,
-            audit_listen: ":8443".into(),
-            api_server_users: Vec::new(),
-        }
-    }
-}
 
 /// Runs until `shutdown` completes. Trouble with the cluster is logged and retried, so the only
 /// errors are an address or audit credentials that cannot be used, and a fault of its own.
@@ -98,7 +71,7 @@ pub async fn run(
     let mut requested_pods = Some(requested_pods);
     for watched in Watched::all() {
         let requests = requested_pods.take_if(|_| watched == Watched::PODS);
-        tasks.spawn(watch::follow(cluster.clone(), watched, updates.clone(), requests));
+        tasks.spawn(follow(cluster.clone(), watched, updates.clone(), requests));
     }
 
     let (findings, found) = mpsc::channel(QUEUED_FINDINGS);
@@ -114,11 +87,21 @@ pub async fn run(
     }
 
     let reconciler = Reconciler::new(cluster.clone(), settings, health, pod_requests);
-    // Without one of its watches the view would go on seeming current.
+    // Evaluation can take seconds. On a thread of its own, it holds up neither probes nor the Lease.
+    let (stop, stopped) = oneshot::channel::<()>();
+    let work = reconciler.run(inbox, found, async { _ = stopped.await });
+    let mut reconciling = spawn_blocking(|| Handle::current().block_on(work));
+    let ended = || Err(io::Error::other("a task of the operator has ended"));
     let outcome = tokio::select! {
-        () = reconciler.run(inbox, found, shutdown) => Ok(()),
-        _ = tasks.join_next() => Err(io::Error::other("a task of the operator has ended")),
+        () = shutdown => Ok(()),
+        // Without one of its watches the view would go on seeming current.
+        _ = tasks.join_next() => ended(),
+        _ = &mut reconciling => ended(),
     };
+    drop(stop);
+    if !reconciling.is_finished() {
+        _ = reconciling.await;
+    }
     tasks.shutdown().await;
     if let Some(ledger) = ledger
         && let Err(failure) = ledger.exchange(&cluster, true).await

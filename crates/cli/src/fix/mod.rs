@@ -13,7 +13,7 @@ use clap::{ValueEnum, ValueHint};
 use kubelet_access_api::{Compliance, Recommendation, Subresource};
 use kubelet_access_engine::{Evaluation, Index, Kind, Object, text::mention};
 use kubelet_access_manifests::Draft;
-pub(crate) use refusals::{command, reword};
+pub(crate) use refusals::command;
 use serde_json::json;
 
 use self::change::Change;

@@ -14,17 +14,6 @@ fn refuses(blocker: &Blocker) -> bool {
     !matches!(blocker.code, BlockerCode::ManagedElsewhere | BlockerCode::KubeletVersionUnknown)
 }
 
-/// The planner speaks of a policy's fields, where the command line has flags.
-pub(crate) fn reword(blocker: &Blocker) -> String {
-    let message = (blocker.message)
-        .replace("set narrowing.grant and narrowing.allowUnverified", "name it with `fix --grant`")
-        .replace("narrowing.grant", "--grant");
-    match blocker.code {
-        BlockerCode::KubeletVersionUnknown => message + " State it with --kubelet-version.",
-        _ => message,
-    }
-}
-
 /// The command line that would narrow the role, but for its paths.
 pub(crate) fn command(Evaluation { role, status, .. }: &Evaluation) -> Option<String> {
     let recommendation = status.recommendation.as_ref().filter(|it| it.patch.is_some())?;
@@ -53,7 +42,8 @@ pub(super) fn vet<'a>(evaluation: &'a Evaluation, files: &'a Files) -> Option<Ch
         None => outcome::warn(format_args!("{role}{cause}")),
     };
     let refusals = recommendation.blockers.iter().filter(|blocker| refuses(blocker));
-    let mut reasons = Vec::from_iter(refusals.map(|it| format!("({}): {}", it.code, reword(it))));
+    let message = |blocker| evaluation.message_for_files(blocker);
+    let mut reasons = Vec::from_iter(refusals.map(|it| format!("({}): {}", it.code, message(it))));
     let is_aggregate = !recommendation.source_roles.is_empty();
     match origin {
         // Its sources violate too, and are dealt with in their own right.
@@ -65,7 +55,7 @@ pub(super) fn vet<'a>(evaluation: &'a Evaluation, files: &'a Files) -> Option<Ch
         Some(origin) if recommendation.patch.is_some() => {
             let is_doubt = |it: &&Blocker| it.code == BlockerCode::KubeletVersionUnknown;
             let doubts = recommendation.blockers.iter().filter(is_doubt);
-            doubts.for_each(|doubt| warn(format!(": {}", reword(doubt))));
+            doubts.for_each(|doubt| warn(format!(": {}", message(doubt))));
             return Some(Change { role, origin, recommendation });
         }
         _ => reasons.push(format!("by this command. {}", recommendation.advice)),

@@ -3,7 +3,7 @@
 use kubelet_access_api::{Access, BindingRef, Blocker, Holder, RoleKind};
 use kubelet_access_engine::text::{list, mention};
 
-use crate::{fix, review::Report};
+use crate::review::Report;
 
 /// The bare name of a ClusterRole, and the kind too for a Role.
 pub(super) fn role_name(report: &Report<'_>) -> String {
@@ -22,7 +22,9 @@ pub(super) fn binding(binding: &BindingRef) -> String {
 }
 
 pub(super) fn blocker(report: &Report<'_>, blocker: &Blocker) -> String {
-    if report.input.origins.is_some() { fix::reword(blocker) } else { blocker.message.clone() }
+    let is_from_files = report.input.origins.is_some();
+    if is_from_files { report.evaluation.message_for_files(blocker) } else { &blocker.message }
+        .into()
 }
 
 /// How a holder stands, to follow its name.

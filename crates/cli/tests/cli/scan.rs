@@ -153,3 +153,15 @@ fn an_audit_log_goes_into_the_advice() {
         2
     );
 }
+
+#[test]
+fn a_dump_may_hold_what_the_operator_writes() {
+    for (kind, code) in
+        [("KubeletAccessReport", 0), ("KubeletAccessReceipt", 0), ("KubeletAccessPolicies", 2)]
+    {
+        let object = format!(
+            "{{apiVersion: kubeletaccess.io/v1alpha1, kind: {kind}, metadata: {{name: a}}}}"
+        );
+        assert_eq!(run("scan -", object).code, code, "{kind}");
+    }
+}

@@ -67,7 +67,14 @@ impl Kind {
 
     /// Whether such objects decide verdicts. The others only add detail and advice.
     pub fn is_decisive(self) -> bool {
-        self <= Self::RoleBinding
+        matches!(
+            self,
+            Self::KubeletAccessPolicy
+                | Self::ClusterRole
+                | Self::Role
+                | Self::ClusterRoleBinding
+                | Self::RoleBinding
+        )
     }
 
     fn is_namespaced(self) -> bool {

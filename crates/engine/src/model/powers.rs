@@ -25,7 +25,6 @@ pub(crate) enum Power {
     CreateCertificateRequests,
     ApproveCertificateRequests,
     ApproveForSigner,
-    /// From here on, a power opens no route to another identity.
     WriteRbac,
     ReadPods,
     Exec,
@@ -73,13 +72,26 @@ const TABLE: [(Power, &str, &str, &str); 29] = {
 };
 
 impl Power {
+    /// Whether it can lead to another identity.
     pub(crate) fn opens_a_route(self) -> bool {
-        self < Self::WriteRbac
+        !matches!(self, Self::WriteRbac | Self::ReadPods | Self::Exec)
     }
 
     /// Whether a RoleBinding can give it. The others are about objects that have no namespace.
     pub(crate) fn works_in_a_namespace(self) -> bool {
-        self <= Self::ImpersonateAccounts || matches!(self, Self::ActAsAccounts | Self::WriteRbac)
+        use Power::*;
+        matches!(
+            self,
+            ReadSecrets
+                | CreateSecrets
+                | MintTokens
+                | CreateWorkloads
+                | ChangeWorkloads
+                | EnterPods
+                | ImpersonateAccounts
+                | ActAsAccounts
+                | WriteRbac
+        )
     }
 
     /// What it allows, in words. `None` for one that weighs nothing by itself.

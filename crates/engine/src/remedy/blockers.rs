@@ -23,12 +23,23 @@ const MOST_RECORDED_BYTES: usize = 32 << 10;
 /// So many are named, of the reasons that share a code.
 const MOST_OF_A_KIND: usize = 3;
 
-fn blocker(code: BlockerCode, message: impl Into<String>) -> Blocker {
-    Blocker { code, message: message.into() }
+/// A blocker, with its message for files where that differs.
+pub(crate) struct Obstacle {
+    pub blocker: Blocker,
+    pub for_files: Option<String>,
+}
+
+fn blocker(code: BlockerCode, message: impl Into<String>) -> Obstacle {
+    Obstacle { blocker: Blocker { code, message: message.into() }, for_files: None }
+}
+
+/// `word` is given the name of the grant: a policy's field, or the flag of `fix`.
+fn about_the_grant(code: BlockerCode, word: impl Fn(&str) -> String) -> Obstacle {
+    Obstacle { for_files: Some(word("--grant")), ..blocker(code, word("narrowing.grant")) }
 }
 
 /// The most fundamental first.
-pub(crate) fn blockers(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Blocker> {
+pub(crate) fn obstacles(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Obstacle> {
     if plan.needs.is_empty() {
         return Vec::new();
     }
@@ -62,11 +73,11 @@ pub(crate) fn blockers(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Blocker> {
     } else {
         against_guessing(plan)
     });
-    blockers.sort_by_key(|blocker| blocker.code);
+    blockers.sort_by_key(|it| it.blocker.code);
     blockers
 }
 
-fn against_editing(case: &Case<'_>, plan: &Plan<'_>) -> Option<Blocker> {
+fn against_editing(case: &Case<'_>, plan: &Plan<'_>) -> Option<Obstacle> {
     let proxy = || case.grants.iter().filter(|it| it.grant.subresource == Subresource::Proxy);
     let is_wildcard = |it: &String| it != PROXY && resource_matches(it, Subresource::Proxy);
     let removed = &plan.removal.removed;
@@ -100,7 +111,7 @@ fn against_editing(case: &Case<'_>, plan: &Plan<'_>) -> Option<Blocker> {
     Some(blocker(code, message))
 }
 
-fn against_sharing(case: &Case<'_>) -> Option<Blocker> {
+fn against_sharing(case: &Case<'_>) -> Option<Obstacle> {
     let keepers = case.standings.iter().filter(|(_, standing)| {
         let mut excused = standing.excused_by.iter();
         standing.stock.is_some()
@@ -116,35 +127,39 @@ fn against_sharing(case: &Case<'_>) -> Option<Blocker> {
 
 /// RBAC lets nobody grant what they do not hold. So a subject that creates roles may need this
 /// permission without ever using it.
-fn against_handing_on(case: &Case<'_>, plan: &Plan<'_>) -> Option<Blocker> {
+fn against_handing_on(case: &Case<'_>, plan: &Plan<'_>) -> Option<Obstacle> {
     let permissions = Permissions::new(case.index);
     let subject = plan.needs.keys().find(|it| permissions.can_hand_on(it, &case.topics))?;
-    let message = format!(
-        "{} writes roles or bindings, and may hold nodes/proxy to hand it on, which no audit \
-         log shows. If it does not, declare narrowing.grant.",
-        mention(subject)
-    );
-    Some(blocker(BlockerCode::ProxyNeeded, message))
+    let message = |grant: &str| {
+        format!(
+            "{} writes roles or bindings, and may hold nodes/proxy to hand it on, which no audit \
+         log shows. If it does not, declare {grant}.",
+            mention(subject)
+        )
+    };
+    Some(about_the_grant(BlockerCode::ProxyNeeded, message))
 }
 
 fn against_its_size(
     case: &Case<'_>,
     plan: &Plan<'_>,
     grant: &BTreeSet<Subresource>,
-) -> Option<Blocker> {
+) -> Option<Obstacle> {
     plan.needs.iter().find_map(|(subject, needs)| {
         let mut missing = &needs.subresources - grant;
         missing.retain(|it| !case.role.grants(*it));
-        let message = format!(
-            "{} also needs {}. Add that to narrowing.grant.",
-            mention(subject),
-            resources(missing.iter().copied())
-        );
-        (!missing.is_empty()).then(|| blocker(BlockerCode::GrantTooSmall, message))
+        let message = |grant: &str| {
+            format!(
+                "{} also needs {}. Add that to {grant}.",
+                mention(subject),
+                resources(missing.iter().copied())
+            )
+        };
+        (!missing.is_empty()).then(|| about_the_grant(BlockerCode::GrantTooSmall, message))
     })
 }
 
-fn against_the_kubelets(case: &Case<'_>, grant: &BTreeSet<Subresource>) -> Option<Blocker> {
+fn against_the_kubelets(case: &Case<'_>, grant: &BTreeSet<Subresource>) -> Option<Obstacle> {
     use Subresource::{Configz, Healthz, Pods};
     let recent =
         resources(grant.iter().copied().filter(|it| matches!(it, Pods | Healthz | Configz)));
@@ -157,26 +172,30 @@ fn against_the_kubelets(case: &Case<'_>, grant: &BTreeSet<Subresource>) -> Optio
                 "A kubelet runs {major}.{minor}, which ignores {recent}. Upgrade every node to 1.33 or later."
             ),
         )),
-        FineGrained::Unknown => Some(blocker(
-            BlockerCode::KubeletVersionUnknown,
-            format!("Kubelets before 1.33 ignore {recent}, and not every node's version is known."),
-        )),
+        FineGrained::Unknown => {
+            let message = format!(
+                "Kubelets before 1.33 ignore {recent}, and not every node's version is known."
+            );
+            let for_files = Some(format!("{message} State it with --kubelet-version."));
+            Some(Obstacle { for_files, ..blocker(BlockerCode::KubeletVersionUnknown, message) })
+        }
     }
 }
 
-fn against_the_grant(plan: &Plan<'_>, grant: &BTreeSet<Subresource>) -> Option<Blocker> {
-    let outside = grant - &plan.settings.allowed;
-    let message = if grant.contains(&Subresource::Checkpoint) {
-        "nodes/checkpoint is no part of nodes/proxy, and is never added. Take it out of narrowing.grant.".into()
-    } else if !outside.is_empty() {
-        format!("Policy does not allow {}. Add it to allow, or do without it.", resources(outside))
-    } else {
-        return None;
-    };
-    Some(blocker(BlockerCode::GrantNotAllowed, message))
+fn against_the_grant(plan: &Plan<'_>, grant: &BTreeSet<Subresource>) -> Option<Obstacle> {
+    if grant.contains(&Subresource::Checkpoint) {
+        return Some(about_the_grant(BlockerCode::GrantNotAllowed, |grant| {
+            format!(
+                "nodes/checkpoint is no part of nodes/proxy, and is never added. Take it out of {grant}."
+            )
+        }));
+    }
+    let outside = resources(grant - &plan.settings.allowed);
+    let message = format!("Policy does not allow {outside}. Add it to allow, or do without it.");
+    (!outside.is_empty()).then(|| blocker(BlockerCode::GrantNotAllowed, message))
 }
 
-fn against_guessing(plan: &Plan<'_>) -> Option<Blocker> {
+fn against_guessing(plan: &Plan<'_>) -> Option<Obstacle> {
     let doubts: BTreeSet<_> = plan.needs.values().flat_map(|needs| &needs.doubts).collect();
     let is_ruled_out = plan.needs.values().any(|needs| !needs.proxy.is_empty());
     if doubts.is_empty()
@@ -185,10 +204,15 @@ fn against_guessing(plan: &Plan<'_>) -> Option<Blocker> {
     {
         return None;
     }
-    let message = format!(
-        "Nothing shows what is enough: {}. Check what the holders call, then set narrowing.grant \
-         and narrowing.allowUnverified.",
-        list(doubts, MOST_OF_A_KIND)
-    );
-    Some(blocker(BlockerCode::Unverified, message))
+    let doubts = list(doubts, MOST_OF_A_KIND);
+    let message = |cure: &str| {
+        format!("Nothing shows what is enough: {doubts}. Check what the holders call, then {cure}.")
+    };
+    Some(Obstacle {
+        for_files: Some(message("name it with `fix --grant`")),
+        ..blocker(
+            BlockerCode::Unverified,
+            message("set narrowing.grant and narrowing.allowUnverified"),
+        )
+    })
 }

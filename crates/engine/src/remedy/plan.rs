@@ -39,7 +39,7 @@ impl<'a> Plan<'a> {
         // These two expose more than the agent had, so only a policy may name them.
         let is_modest =
             |it: &Subresource| !matches!(it, Subresource::Log | Subresource::Checkpoint);
-        let is_known = |it: &Needs| it.basis() > Basis::Nothing || !it.subresources.is_empty();
+        let is_known = |it: &Needs| it.basis() != Basis::Nothing || !it.subresources.is_empty();
         let suggested = needs.values().any(is_known).then(|| {
             needs
                 .values()
@@ -75,6 +75,12 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn declared(&self) -> Option<&BTreeSet<Subresource>> {
         self.settings.grant.as_ref()
+    }
+
+    /// Whether the role's rules cannot be narrowed at all, whatever the grant.
+    pub(super) fn forbids_editing(&self) -> bool {
+        use BlockerCode::{NotEditable, StockRole, WildcardRule};
+        self.blockers.iter().any(|it| matches!(it.code, StockRole | WildcardRule | NotEditable))
     }
 
     pub(super) fn is_verified(&self) -> bool {

@@ -77,10 +77,7 @@ fn before_the_edit(
 ) -> (Option<NarrowingStatus>, Option<Step>) {
     let is_asked = !plan.needs.is_empty() && proxy_sources(case).is_empty();
     let Some(mode) = plan.settings.mode.filter(|_| is_asked) else { return (None, None) };
-    if !plan.learns
-        && plan.settings.grant.is_none()
-        && plan.blockers.iter().all(|it| it.code > BlockerCode::NotEditable)
-    {
+    if !plan.learns && plan.settings.grant.is_none() && !plan.forbids_editing() {
         let message = "There is no narrowing.grant, and no audit feed to learn one from. Declare it, or install the chart with audit.enabled=true.".into();
         plan.blockers.push(Blocker { code: BlockerCode::NoEvidence, message });
     }

@@ -19,12 +19,7 @@ pub(crate) fn recommendation(case: &Case<'_>, plan: &Plan<'_>) -> Recommendation
     others.remove(&Subresource::Proxy);
     let chart_values: BTreeSet<_> = plan.needs.values().flat_map(|it| &it.chart_values).collect();
     let sources = proxy_sources(case);
-    let has = |code| plan.blockers.iter().any(|blocker| blocker.code == code);
-    let is_editable = !plan.needs.is_empty()
-        && sources.is_empty()
-        && ![BlockerCode::StockRole, BlockerCode::WildcardRule, BlockerCode::NotEditable]
-            .into_iter()
-            .any(has);
+    let is_editable = !plan.needs.is_empty() && sources.is_empty() && !plan.forbids_editing();
 
     let mut advice = Vec::new();
     if !sources.is_empty() && !plan.needs.is_empty() {

@@ -25,7 +25,7 @@ use crate::{
         time::condition,
     },
     remedy::{
-        blockers::blockers,
+        blockers::{Obstacle, obstacles},
         plan::Plan,
         progress::progress,
         recommendation::recommendation,
@@ -46,6 +46,7 @@ pub struct Evaluation {
     pub role: RoleRef,
     pub status: KubeletAccessReportStatus,
     pub violators: Violators,
+    messages_for_files: BTreeMap<Blocker, String>,
 }
 
 /// A role's report, and what is to be done about it.
@@ -65,11 +66,15 @@ pub struct Assessment {
 impl Assessment {
     pub(crate) fn of(case: &Case<'_>) -> Self {
         let mut plan = Plan::of(case);
-        plan.blockers = blockers(case, &plan);
+        let mut messages_for_files = BTreeMap::new();
+        for Obstacle { blocker, for_files } in obstacles(case, &plan) {
+            messages_for_files.extend(for_files.map(|message| (blocker.clone(), message)));
+            plan.blockers.push(blocker);
+        }
         let Progress { status: narrowing, step, look_again } = progress(case, &mut plan);
         let has_report = !case.role.rules.is_empty() || case.role.is_on_probation();
         Self {
-            evaluation: has_report.then(|| evaluation(case, &plan, narrowing)),
+            evaluation: has_report.then(|| evaluation(case, &plan, narrowing, messages_for_files)),
             step,
             look_again,
             topics: case.topics.take(),
@@ -79,6 +84,12 @@ impl Assessment {
 }
 
 impl Evaluation {
+    /// The message of one of its blockers for somebody who edits files, and so has the flags of `fix`
+    /// in place of a policy's fields.
+    pub fn message_for_files<'a>(&'a self, blocker: &'a Blocker) -> &'a str {
+        self.messages_for_files.get(blocker).unwrap_or(&blocker.message)
+    }
+
     /// Refuses a narrowing that is due, for a reason that only its caller can know.
     pub fn refuse(&mut self, blocker: Blocker) {
         let message = blocker.message.clone();
@@ -101,7 +112,12 @@ impl Evaluation {
     }
 }
 
-fn evaluation(case: &Case<'_>, plan: &Plan<'_>, narrowing: Option<NarrowingStatus>) -> Evaluation {
+fn evaluation(
+    case: &Case<'_>,
+    plan: &Plan<'_>,
+    narrowing: Option<NarrowingStatus>,
+    messages_for_files: BTreeMap<Blocker, String>,
+) -> Evaluation {
     let compliance = case.compliance();
     let reached_by = case.reachers();
     let findings = findings(case, compliance, &reached_by);
@@ -130,7 +146,7 @@ fn evaluation(case: &Case<'_>, plan: &Plan<'_>, narrowing: Option<NarrowingStatu
         policies: case.policies.iter().map(|(name, _)| (*name).into()).collect(),
         conditions: vec![condition("Compliant", is_compliant, compliance, summary, case.now)],
     };
-    Evaluation { role: case.reference.clone(), status, violators }
+    Evaluation { role: case.reference.clone(), status, violators, messages_for_files }
 }
 
 fn summary(case: &Case<'_>, compliance: Compliance, holders: &[Holder]) -> String {
@@ -198,11 +214,9 @@ fn holders(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Holder> {
                 .map(|(policy, exception)| format!("{policy}/{}", exception.name))
                 .collect(),
             stock: standing.stock.map(Into::into),
-            controls: (Control::VARIANTS
-                .iter()
-                .filter(|_| standing.compliance() <= Compliance::Excepted))
-            .map(|control| case.check(*control, subject, standing))
-            .collect(),
+            controls: (Control::VARIANTS.iter().filter(|_| standing.exceeds_policy()))
+                .map(|control| case.check(*control, subject, standing))
+                .collect(),
             purpose: needs.map(|needs| needs.purpose(plan.declared())),
             agents: needs.iter().flat_map(|it| &it.agents).map(|it| (*it).into()).collect(),
             binding_count: count(bindings.len()),

@@ -205,7 +205,7 @@ fn on_lapsed_exceptions(case: &Case<'_>) -> Vec<Finding> {
 }
 
 fn on_holders(case: &Case<'_>) -> impl Iterator<Item = Finding> {
-    let weighty = case.standings.iter().filter(|(_, it)| it.compliance() <= Compliance::Excepted);
+    let weighty = case.standings.iter().filter(|(_, it)| it.exceeds_policy());
     let flags = weighty.flat_map(|(subject, _)| case.controls.flags(subject, &case.topics));
     flags.map(|(code, severity, message)| finding(code, severity, message))
 }

@@ -33,6 +33,11 @@ pub(crate) struct Standing<'a> {
 }
 
 impl Standing<'_> {
+    /// Whether it holds access that policy does not allow to everyone, with an exception or without.
+    pub(crate) fn exceeds_policy(&self) -> bool {
+        !self.violates.is_empty() || !self.excused_by.is_empty()
+    }
+
     pub(crate) fn compliance(&self) -> Compliance {
         if !self.violates.is_empty() {
             Compliance::Violation

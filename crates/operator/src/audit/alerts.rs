@@ -9,12 +9,10 @@ use kubelet_access_audit::{Call, Route, Target};
 use kubelet_access_engine::{Alarm, text::mention};
 use tokio::time::Instant;
 
-use super::Loss;
 use crate::{
-    cluster::Cluster,
-    events::{Notice, Reason},
-    reports::report_reference,
-    view::View,
+    client::{cluster::Cluster, events::Notice},
+    telemetry::labels::{Loss, Reason},
+    watch::{stored::report_reference, view::View},
 };
 
 /// In this time each caller gets one Event of a kind, and all together [`MOST_EVENTS`].

@@ -10,7 +10,8 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Finding, Ledger, Loss};
+use super::{Finding, ledger::Ledger};
+use crate::telemetry::labels::Loss;
 
 /// Events are recorded in groups, in which a review finds the denial that it fell back from.
 const GROUP: usize = 64;

@@ -11,35 +11,11 @@ use kubelet_access_audit::{Event, Observer, Route, Usage};
 use kubelet_access_engine::Evidence;
 
 use super::Finding;
-use crate::metrics::Metrics;
+use crate::telemetry::{labels::Loss, metrics::Metrics};
 
 /// A time further ahead than this would stand as "last seen" for ever.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 const MOST_KINDS: usize = 10_000;
-
-/// Why some events do not count as they should.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[derive(strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Loss {
-    Oversized,
-    Unreadable,
-    BrokenBatch,
-    FromTheFuture,
-    Unstored,
-}
-
-impl Loss {
-    pub(super) fn in_words(self) -> &'static str {
-        match self {
-            Self::Oversized => "an event was too large to be read whole",
-            Self::Unreadable => "an event could not be read, here or by `forward`",
-            Self::BrokenBatch => "a batch was cut off or malformed",
-            Self::FromTheFuture => "events are over five minutes ahead of the operator's clock",
-            Self::Unstored => "the ConfigMap kubelet-access-evidence cannot be read or written",
-        }
-    }
-}
 
 pub(crate) struct Ledger {
     entries: Mutex<Entries>,

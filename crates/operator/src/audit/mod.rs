@@ -1,21 +1,15 @@
 //! The audit feed: receiving it, keeping what it shows, and raising the alarm.
 
-mod alerts;
-mod intake;
-mod ledger;
-mod receiver;
-mod store;
+pub(crate) mod alerts;
+pub(crate) mod intake;
+pub(crate) mod ledger;
+pub(crate) mod receiver;
+pub(crate) mod store;
 
 use kubelet_access_audit::Call;
 use kubelet_access_engine::Evidence;
 
-pub(crate) use self::{
-    alerts::Alerts,
-    intake::{Intake, QUEUED_FINDINGS},
-    ledger::{Ledger, Loss},
-    receiver::Receiver,
-    store::keep_stored,
-};
+use crate::telemetry::labels::Loss;
 
 /// What the audit tasks tell the main loop.
 pub(crate) enum Finding {

@@ -37,8 +37,8 @@ use tokio_rustls::{
     },
 };
 
-use super::{Intake, intake::Refusal};
-use crate::metrics::Metrics;
+use super::intake::{Intake, Refusal};
+use crate::telemetry::metrics::Metrics;
 
 const MOST_CONNECTIONS: usize = 256;
 const LEAST_TOKEN_BYTES: usize = 16;

@@ -13,8 +13,14 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{Finding, Ledger, Loss};
-use crate::cluster::{Cluster, Failure, attempt, backoff, fetch, patch_params, post_params};
+use super::{Finding, ledger::Ledger};
+use crate::{
+    client::{
+        cluster::{Cluster, attempt, fetch, patch_params, post_params},
+        failure::{Failure, backoff},
+    },
+    telemetry::labels::Loss,
+};
 
 const NAME: &str = "kubelet-access-evidence";
 const KEY: &str = "evidence.json";

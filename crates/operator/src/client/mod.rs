@@ -1,0 +1,10 @@
+//! Requests to the API server, their timeouts and their errors.
+
+pub(crate) mod cluster;
+pub(crate) mod events;
+pub(crate) mod failure;
+pub(crate) mod leadership;
+pub(crate) mod lists;
+pub(crate) mod pages;
+pub(crate) mod roles;
+pub(crate) mod undecoded;

@@ -1,0 +1,121 @@
+//! Undoes a narrowing by hand, with the caller's own rights.
+
+use chrono::Utc;
+use kube::Client;
+use kubelet_access_engine::{Gains, Index, Kind, Object, Restoration, text::list};
+
+use crate::client::{
+    cluster::attempt,
+    failure::Failure,
+    lists::{read_cluster_rbac, read_receipts},
+    roles::RoleApi,
+};
+
+/// How often to start over when somebody else writes to the role first.
+const ATTEMPTS: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct RestoreOptions {
+    /// Restore even if that may give `nodes/proxy` to somebody who did not lose it.
+    pub allow_new_holders: bool,
+    /// Write nothing.
+    pub dry_run: bool,
+}
+
+/// What it takes to restore a role, and who gains by it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RestoreOutcome {
+    pub restoration: Restoration,
+    pub gains: Gains,
+    /// Why nobody is listed in `gains`, if the caller may not list roles and bindings.
+    pub unlisted: Option<String>,
+    /// Whether a receipt shows that the operator wrote the record.
+    pub is_proven: bool,
+    /// Nothing was written, for want of [`RestoreOptions::allow_new_holders`].
+    pub is_refused: bool,
+}
+
+/// Undoes the narrowing of a ClusterRole, and says what that took. It fails if that may give
+/// `nodes/proxy` to somebody who did not lose it.
+pub async fn restore(client: &Client, role: &str) -> Result<Restoration, String> {
+    let outcome = restore_with(client, role, RestoreOptions::default()).await?;
+    if outcome.is_refused {
+        let new = || format!("it would have new holders: {}", list(&outcome.gains.new, 10));
+        let action = format!("restore {}", RoleApi::new(client, role).label);
+        return Err(Failure::new(&action, outcome.unlisted.unwrap_or_else(new)).to_string());
+    }
+    Ok(outcome.restoration)
+}
+
+/// As [`restore`], but it says who gains, and a refusal is no error.
+pub async fn restore_with(
+    client: &Client,
+    role: &str,
+    options: RestoreOptions,
+) -> Result<RestoreOutcome, String> {
+    let api = RoleApi::new(client, role);
+    let outcome = despite_conflicts(async || undo(client, &api, options).await).await?;
+    if !outcome.is_refused && !options.dry_run {
+        despite_conflicts(async || release(&api).await).await?;
+    }
+    Ok(outcome)
+}
+
+async fn undo(
+    client: &Client,
+    api: &RoleApi,
+    options: RestoreOptions,
+) -> Result<RestoreOutcome, Failure> {
+    let action = format!("restore {}", api.label);
+    let role = api.get().await?.ok_or_else(|| Failure::new(&action, "there is no such role"))?;
+    let invalid = |cause| Failure::new(&action, cause);
+    let restoration =
+        kubelet_access_engine::restore(role.json.get(), Utc::now()).map_err(invalid)?;
+    let (mut index, mut unlisted) = (Index::default(), None);
+    if matches!(restoration, Restoration::Undo(_)) {
+        let receipts = read_receipts(client).await;
+        match read_cluster_rbac(client).await {
+            Ok(rbac) => index = rbac,
+            Err(failure) if failure.is_forbidden() => unlisted = Some(failure.to_string()),
+            Err(failure) => return Err(failure),
+        }
+        match receipts {
+            Ok(receipts) => index.set_receipts(receipts),
+            Err(failure) if failure.is_forbidden() => {}
+            Err(failure) => return Err(failure),
+        }
+        // The version that the patch applies to.
+        index.insert(Object::decode(Kind::ClusterRole, role.json.get(), "").map_err(invalid)?);
+    }
+    let gains = index.gains(&api.name);
+    let may_be_new = !gains.new.is_empty() || unlisted.is_some() && gains.is_checked;
+    let is_refused = may_be_new && !options.allow_new_holders;
+    if let Restoration::Undo(patch) | Restoration::Pause(patch) | Restoration::Drop(patch) =
+        &restoration
+        && !is_refused
+        && !options.dry_run
+    {
+        attempt(&action, api.patch(patch)).await?;
+    }
+    let is_proven = index.has_receipt_for(&api.name);
+    Ok(RestoreOutcome { restoration, gains, unlisted, is_proven, is_refused })
+}
+
+async fn release(api: &RoleApi) -> Result<(), Failure> {
+    if let Some(patch) = api.release_patch().await? {
+        attempt(&format!("hand back the rules of {}", api.label), api.patch(&patch)).await?;
+    }
+    Ok(())
+}
+
+async fn despite_conflicts<T>(work: impl AsyncFn() -> Result<T, Failure>) -> Result<T, String> {
+    let mut result = work().await;
+    for _ in 1..ATTEMPTS {
+        if result.as_ref().is_err_and(Failure::is_conflict) {
+            result = work().await;
+        }
+    }
+    result.map_err(|failure| failure.to_string())
+}

@@ -1,0 +1,7 @@
+//! Follows the cluster, and knows whether the view of it is current.
+
+pub(crate) mod announced;
+pub(crate) mod follow;
+pub(crate) mod stored;
+pub(crate) mod update;
+pub(crate) mod view;

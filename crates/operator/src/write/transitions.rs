@@ -1,0 +1,106 @@
+//! Which changes to a report are news, and how to word them.
+
+use kubelet_access_api::{Compliance, Holder, Phase, RoleRef, Subresource};
+use kubelet_access_engine::{
+    Evaluation, Violators,
+    text::{list, mention},
+};
+use strum::VariantArray;
+
+use crate::{
+    client::events::Notice,
+    telemetry::labels::Reason,
+    watch::announced::{Caution, Milestone},
+};
+
+impl Notice {
+    pub(crate) fn on_narrowing(known: Option<&Milestone>, evaluation: &Evaluation) -> Option<Self> {
+        let reached = Milestone::of(&evaluation.status).filter(|it| Some(it) != known)?;
+        let narrowing = evaluation.status.narrowing.as_ref()?;
+        let (reason, headline) = match reached.phase {
+            Phase::Refused => (Reason::NarrowingRefused, "is not narrowed"),
+            Phase::Observing => (Reason::ObservationStarted, "is being observed"),
+            Phase::Probation if !narrowing.unproven => (Reason::RoleNarrowed, "is narrowed"),
+            Phase::Narrowed if known?.phase != Phase::Probation => return None,
+            Phase::Narrowed if narrowing.undo_withheld => {
+                (Reason::ProbationEnded, "has left probation")
+            }
+            Phase::Narrowed => (Reason::ProbationEnded, "has passed probation"),
+            Phase::Restored => (Reason::RoleRestored, "is restored"),
+            Phase::Stopped => (Reason::NarrowingStopped, "is no longer narrowed"),
+            _ => return None,
+        };
+        let note = format!("{} {headline}: {}", mention(&evaluation.role), narrowing.message);
+        let notice = Self::new(reason, note, reached.occasion());
+        let is_warning = notice.is_warning || narrowing.automatic || narrowing.undo_withheld;
+        Some(Self { is_warning, ..notice })
+    }
+
+    pub(crate) fn on_caution(known: Option<Caution>, evaluation: &Evaluation) -> Option<Self> {
+        let caution = Caution::of(&evaluation.status).filter(|it| Some(*it) != known)?;
+        let narrowing = evaluation.status.narrowing.as_ref()?;
+        let headline = match caution.reason {
+            Reason::UndoWithheld => "is not restored",
+            _ => "has a record that the operator may not have written",
+        };
+        let note = format!("{} {headline}: {}", mention(&evaluation.role), narrowing.message);
+        Some(Self::new(caution.reason, note, format!("{:x}", caution.occasion)))
+    }
+
+    /// What to say when the `known` violators of a role become those of `evaluation`.
+    pub(crate) fn on_violators(
+        role: &RoleRef,
+        known: &Violators,
+        evaluation: Option<&Evaluation>,
+    ) -> Option<Self> {
+        let role = mention(role);
+        let status = evaluation.map(|evaluation| &evaluation.status);
+        let Some(status) = status.filter(|status| status.compliance == Compliance::Violation)
+        else {
+            let note = match status {
+                Some(status) => {
+                    format!("{role} no longer violates policy: it is {}.", status.compliance)
+                }
+                None => format!("{role} is gone, or no longer grants kubelet access."),
+            };
+            let reason = Reason::ViolationResolved;
+            return (!known.is_empty()).then(|| Self::new(reason, note, ""));
+        };
+        let arrivals = known.arrivals(&status.subjects);
+        let all: Vec<_> = status.subjects.iter().filter(|it| !it.violates.is_empty()).collect();
+        let gives = |holders: &[&Holder], verb: &str| {
+            format!("{role} {verb} {} {}.", who(holders), what(holders, status.can_exec))
+        };
+        let note = if known.is_empty() {
+            gives(&all, "gives")
+        } else if !arrivals.holders.is_empty() {
+            gives(&arrivals.holders, "now also gives")
+        } else if !arrivals.subresources.is_empty() {
+            gives(&all, "has widened, and now gives")
+        } else if arrivals.unidentified {
+            format!("The {} violators of {role} changed while no operator was running.", all.len())
+        } else {
+            return None;
+        };
+        Some(Self::new(Reason::ViolationFound, note, &status.violator_digest))
+    }
+}
+
+fn who(holders: &[&Holder]) -> String {
+    match holders {
+        [only] => {
+            let bindings = list(only.bindings.iter().map(|binding| &binding.name), 1);
+            format!("{} (ClusterRoleBinding {bindings})", mention(only.subject()))
+        }
+        many => list(many.iter().map(|holder| holder.subject()), 10),
+    }
+}
+
+fn what(holders: &[&Holder], can_exec: bool) -> String {
+    let held = |it: &&Subresource| holders.iter().any(|holder| holder.violates.contains(it));
+    let names = Subresource::VARIANTS.iter().filter(held).map(|subresource| match subresource {
+        Subresource::Proxy if can_exec => "exec through nodes/proxy".into(),
+        other => format!("nodes/{other}"),
+    });
+    list(names, usize::MAX)
+}
