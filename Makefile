@@ -49,6 +49,7 @@ bench: ## Measure the operator on a large cluster and on a tenth of it, then sca
 	for divisor in 10 1; do $(TARGET)/release/scale $(TARGET)/release/kubelet-access $$divisor; done
 	e2e/bench/scan $(TARGET)/release/kubelet-access
 	e2e/bench/usage $(TARGET)/release/kubelet-access
+	$(TARGET)/release/shapes $(TARGET)/release/kubelet-access
 
 generate: ## Rewrite crds/ and config/install/ from the Rust types and the chart
 	UPDATE=1 cargo test --workspace --test generated

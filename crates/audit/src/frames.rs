@@ -18,6 +18,10 @@ use crate::{
 pub const MAX_RECORD_BYTES: usize = 8 << 20;
 const CHUNK_BYTES: usize = 256 << 10;
 const MAX_PREFIX_BYTES: usize = 256;
+/// A record that never closes is read to the end of the buffer, and so is each one within it. Reading
+/// stops once that has cost this much, and [`WASTE_PER_BYTE`] for each byte of input.
+const FREE_WASTE: usize = 8 * MAX_RECORD_BYTES;
+const WASTE_PER_BYTE: usize = 8;
 
 pub(crate) enum Frame {
     Event(Event),
@@ -36,6 +40,7 @@ pub(crate) struct Frames<R> {
     counted: usize,
     has_ended: bool,
     is_in_envelope: bool,
+    waste_left: usize,
 }
 
 /// Why the bytes at hand are not what was looked for.
@@ -47,7 +52,8 @@ enum Miss {
 enum Step {
     /// Punctuation, or something else that only surrounds records.
     Pass(usize),
-    EnterList(usize),
+    /// With whether the envelope goes on past the bytes at hand.
+    EnterList(usize, bool),
     Record(usize, Option<Event>),
 }
 
@@ -62,6 +68,7 @@ impl<R: Read> Frames<R> {
             counted: 0,
             has_ended: false,
             is_in_envelope: false,
+            waste_left: FREE_WASTE,
         }
     }
 
@@ -80,7 +87,10 @@ impl<R: Read> Frames<R> {
                     self.is_in_envelope &= !rest.starts_with(b"}");
                     self.start += length;
                 }
-                Ok(Step::EnterList(length)) => {
+                Ok(Step::EnterList(length, is_open)) => {
+                    if is_open {
+                        self.waste()?;
+                    }
                     self.is_in_envelope = true;
                     self.start += length;
                 }
@@ -91,17 +101,32 @@ impl<R: Read> Frames<R> {
                     return Ok(Some(frame));
                 }
                 Err(Miss::TooShort) if rest.len() >= MAX_RECORD_BYTES => {
+                    self.waste()?;
                     return self.discard().map(|line| Some(Frame::Oversized { line }));
                 }
                 Err(Miss::TooShort) if !self.has_ended => self.fill()?,
                 // An envelope that never closes has lost records.
                 Err(_) if rest.is_empty() && !self.is_in_envelope => return Ok(None),
-                Err(_) => {
+                Err(miss) => {
                     self.is_in_envelope &= !rest.is_empty();
+                    if matches!(miss, Miss::TooShort) {
+                        self.waste()?;
+                    }
                     return self.discard().map(|line| Some(Frame::Unreadable { line }));
                 }
             }
         }
+    }
+
+    /// Notes that all the bytes at hand were read in vain.
+    fn waste(&mut self) -> io::Result<()> {
+        let Some(left) = self.waste_left.checked_sub(self.end - self.start) else {
+            let cause =
+                format!("too many records or lists never close, up to line {}", self.line());
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        };
+        self.waste_left = left;
+        Ok(())
     }
 
     fn line(&mut self) -> u64 {
@@ -119,7 +144,10 @@ impl<R: Read> Frames<R> {
             self.buffer.resize((self.end * 2).min(MAX_RECORD_BYTES), 0);
         }
         match self.source.read(&mut self.buffer[self.end..]) {
-            Ok(length) => (self.end, self.has_ended) = (self.end + length, length == 0),
+            Ok(length) => {
+                (self.end, self.has_ended) = (self.end + length, length == 0);
+                self.waste_left = self.waste_left.saturating_add(length * WASTE_PER_BYTE);
+            }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }
@@ -154,8 +182,11 @@ fn step(bytes: &[u8], is_in_envelope: bool) -> Result<Step, Miss> {
             Ok((record, length)) if !record.is_envelope() => {
                 Ok(Step::Record(length, record.event()))
             }
-            Ok(_) => list_start(bytes).map(Step::EnterList),
-            Err(miss) => list_start(bytes).map(Step::EnterList).or(Err(miss)),
+            Ok(_) => list_start(bytes).map(|length| Step::EnterList(length, false)),
+            Err(miss) => match list_start(bytes) {
+                Ok(length) => Ok(Step::EnterList(length, matches!(miss, Miss::TooShort))),
+                Err(_) => Err(miss),
+            },
         },
         [b'}', ..] if is_in_envelope => Ok(Step::Pass(1)),
         [b'"', ..] if is_in_envelope => {

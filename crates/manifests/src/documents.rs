@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::yaml::{MAX_NODES, SyntaxError, parse_yaml, too_large};
+use crate::yaml::{MAX_NODES, SyntaxError, has_too_many_maps, parse_yaml, too_large};
 
 const MAX_DOCUMENTS: usize = 100_000;
 
@@ -105,7 +105,7 @@ pub(crate) fn is_plainly_a_crd(text: &str) -> bool {
 pub(crate) fn parse(text: &str, is_json: bool) -> Result<Value, SyntaxError> {
     // Counting is far cheaper than building values until the parser's own limit is met.
     let marks = || text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
-    if text.len() > MAX_NODES && marks() > MAX_NODES {
+    if text.len() > MAX_NODES && marks() > MAX_NODES || has_too_many_maps(text, is_json) {
         return Err((0, too_large()));
     }
     // JSON is YAML too, so whatever is wrong with it gets the same limits and the same messages.

@@ -2,6 +2,7 @@
 
 use std::{
     cell::OnceCell,
+    collections::HashSet,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -39,7 +40,7 @@ pub enum Found {
 }
 
 /// Reads a file, standard input for `-`, or the files below a folder in the order of their names.
-/// Hidden files and folders below it are left out.
+/// Hidden files and folders below it are left out, and no folder is entered twice.
 pub fn find(path: &Path) -> Box<dyn Iterator<Item = Found>> {
     let found = |source: Result<_, _>| source.map_or_else(Found::Problem, Found::Source);
     if path == Path::new("-") {
@@ -47,8 +48,12 @@ pub fn find(path: &Path) -> Box<dyn Iterator<Item = Found>> {
     }
     let root = path.to_owned();
     let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let visible = entries.filter_entry(|entry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    // Links can lead to one folder in more ways than there is time to follow.
+    let mut folders = HashSet::new();
+    let visible = entries.filter_entry(move |entry| {
+        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        let folder = || entry.file_type().is_dir().then(|| entry.path().canonicalize().ok())?;
+        !is_hidden && folder().is_none_or(|folder| folders.insert(folder))
     });
     Box::new(visible.filter_map(move |entry| match entry {
         Ok(entry) if entry.file_type().is_dir() => None,

@@ -207,14 +207,23 @@ fn among_a_thousand_roles_it_comes_before_their_reports_and_within_the_cost_limi
     assert!(place.unwrap() < 100, "{place:?}");
 }
 
+/// A role that an exception was seen to admit, unless the exception lapsed before it came into force.
+fn admitted_briefly(cluster: &Cluster, attempt: u8) -> Option<Value> {
+    let (name, expires) = (format!("brief-{attempt}"), Utc::now() + TimeDelta::seconds(10));
+    let text = expires.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let brief = with(exception(&name, user("u")), "expires", json!(text));
+    cluster.patch("kap deny", json!({"spec": {"exceptions": [brief]}}));
+    let is_admitted = || rehearse(cluster, &proxy_role(&name)).code == 0;
+    until(is_admitted, |is_admitted| *is_admitted || Utc::now() > expires)
+        .then(|| proxy_role(&name))
+}
+
 #[test]
 fn it_holds_without_the_operator_and_goes_with_the_chart() {
     let everything = format!("{ENABLED},narrowing.enabled=true");
     let cluster = Cluster::with_chart("");
     cluster.apply(holder("agent", &[rule("nodes/proxy", "get")]));
-    let expires = (Utc::now() + TimeDelta::seconds(25)).to_rfc3339_opts(SecondsFormat::Secs, true);
-    let brief = with(exception("brief", user("u")), "expires", json!(expires));
-    cluster.apply(policy("deny", json!({"admission": "Deny", "exceptions": [brief]})));
+    cluster.apply(policy("deny", json!({"admission": "Deny"})));
     let operator = cluster.operator();
     eventually(
         || condition(&cluster.get("kap deny")["status"], "Admission")["reason"].take(),
@@ -224,7 +233,8 @@ fn it_holds_without_the_operator_and_goes_with_the_chart() {
     cluster.apply(narrowing("narrow", "agent", &["metrics"]));
     await_denial(&cluster, &proxy_role("new"));
     await_narrowed(&cluster, "agent");
-    await_denial(&cluster, &proxy_role("brief"));
+    let brief = (0..10).find_map(|attempt| admitted_briefly(&cluster, attempt)).unwrap();
+    await_denial(&cluster, &brief);
 
     let loophole = json!([{"op": "add", "path": "/spec/matchConditions/-", "value": {"name": "never", "expression": "false"}}]);
     cluster.patch("validatingadmissionpolicy kubelet-access-deny", loophole);

@@ -21,6 +21,14 @@ pub fn await_narrowed(cluster: &Cluster, role: &str) {
     until(read, is_narrowed_and_released);
 }
 
+/// Has a new role narrowed. The operator takes roles in the order in which they became ready, so by
+/// then it has narrowed any other that it is going to.
+pub fn await_a_later_narrowing(cluster: &Cluster) {
+    cluster.apply(holder("witness", &[rule("nodes/proxy", "get")]));
+    cluster.apply(narrowing("witness", "witness", &[]));
+    await_narrowed(cluster, "witness");
+}
+
 fn is_narrowed_and_released(role: &Value) -> bool {
     let entries = role["metadata"]["managedFields"].as_array().unwrap();
     role["metadata"]["annotations"]["kubeletaccess.io/removed-rules"].is_string()
@@ -185,13 +193,22 @@ fn nothing_is_written_until_everything_allows_it() {
     // The restraint is there, but only warns.
     let restraint = "validatingadmissionpolicybinding kubelet-access-restraint";
     cluster.patch(restraint, json!({"spec": {"validationActions": ["Warn"]}}));
-    pause(2);
+    let as_operator =
+        format!("--kubeconfig {}", cluster.kubeconfig_of("kubelet-access", "kubelet-access"));
+    let forbidden_edit = format!("{as_operator} label clusterrole agent a=b --dry-run=server");
+    until(
+        || cluster.kubectl(&forbidden_edit),
+        |ran| ran.code == 0 && ran.stderr.contains("Warning"),
+    );
     cluster.apply(&wish);
     eventually(
         || each(&cluster.report("agent")["recommendation"]["blockers"], "code"),
         ["Unrestrained"],
     );
-    pause(6);
+    // It rehearses at most once in the time that a role takes to settle.
+    let rehearsals = || cluster.operator_writes().concat().matches("dryRun").count();
+    let so_far = rehearsals();
+    until(rehearsals, |count| *count >= so_far + 2);
     assert_eq!(cluster.get("clusterrole agent"), original);
 
     cluster.patch(restraint, json!({"spec": {"validationActions": ["Deny"]}}));
@@ -259,8 +276,9 @@ fn refusals_reach_the_report_and_an_event() {
         );
     }
     assert!(cluster.report("x-owned")["recommendation"]["patch"].is_string());
-    pause(6);
-    assert!(!cluster.operator_writes().concat().contains("clusterroles"));
+    await_a_later_narrowing(&cluster);
+    let writes = cluster.operator_writes();
+    assert!(writes.iter().all(|it| !it.contains("clusterroles") || it.contains("witness")));
     cluster.await_agreement_with_scan();
 
     // A change of configuration is noticed without a watch, and only mounted ConfigMaps are read.
@@ -290,7 +308,7 @@ fn helm_and_kubectl_keep_working_until_the_operator_gives_up() {
     };
     let roles = ["by-helm", "by-client", "by-server"];
     cluster.apply(narrowing("all", "by-*", &["metrics"]));
-    let _operator = cluster.operator();
+    let _operator = cluster.spawn_operator(UNHURRIED);
     for round in 1..=3 {
         deploy();
         eventually(|| cluster.events("RoleNarrowed").len(), 3 * round);
@@ -301,7 +319,7 @@ fn helm_and_kubectl_keep_working_until_the_operator_gives_up() {
         assert_eq!(cluster.await_phase(role, "Stopped")["compliance"], "Violation");
     }
     assert_eq!(cluster.events("NarrowingStopped").len(), 3);
-    pause(6);
+    await_a_later_narrowing(&cluster);
     assert!(roles.iter().all(|role| has_proxy(&cluster, role)));
 }
 
@@ -364,7 +382,7 @@ fn restore_keeps_later_edits_and_never_replays_a_stale_record() {
     let _operator = cluster.operator();
     ["x-edited", odd].iter().for_each(|role| _ = cluster.await_phase(role, "Restored"));
     eventually(|| cluster.list("events --field-selector reason=RoleRestored,type=Normal").len(), 3);
-    pause(6);
+    await_a_later_narrowing(&cluster);
     assert!(has_proxy(&cluster, "x-edited"));
     cluster.kubectl("annotate clusterrole x-edited kubeletaccess.io/narrowing-").ok();
     cluster.await_phase("x-edited", "Probation");
@@ -383,6 +401,11 @@ fn only_so_many_roles_are_narrowed_a_minute() {
             .map(|phase| operator.metric(&format!("narrowings{{phase=\"{phase}\"}}")))
     };
     eventually(phases, [Some(2), Some(3)]);
-    pause(7);
+    // A report that shows a later change was assessed after the first two took their slots.
+    for role in (0..5).map(|index| format!("r{index}")) {
+        cluster.apply(binding(&format!("{role}-later"), &role, &[user("later")]));
+        until(|| cluster.report(&role).to_string(), |report| report.contains("later"));
+    }
+    assert_eq!(phases(), [Some(2), Some(3)]);
     assert_eq!(cluster.events("RoleNarrowed").len(), 2);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use kubelet_access_e2e::*;
 use serde_json::{Value, json};
 
-use crate::narrowing::{ENABLED, has_proxy};
+use crate::narrowing::{ENABLED, await_a_later_narrowing, has_proxy};
 
 /// Debian builds Prometheus without Kubernetes service discovery.
 const SCRAPE: &str = "\
@@ -131,6 +131,6 @@ fn a_holder_that_starts_failing_gets_its_role_back() {
         assert_eq!(cluster.rules(name), json!([rule("nodes/proxy", "get")]));
     }
     assert_eq!(cluster.list("events --field-selector reason=RoleRestored,type=Warning").len(), 2);
-    pause(5);
+    await_a_later_narrowing(&cluster);
     assert!(!has_proxy(&cluster, "x-broken-before") && !has_proxy(&cluster, "x-rolled"));
 }

@@ -187,3 +187,13 @@ proptest! {
         prop_assert!(read(Trickle(&bytes, chunk)).0.len() <= 3);
     }
 }
+
+#[test]
+fn what_never_closes_is_refused_and_not_read_over_and_over() {
+    for opening in [r#"{"items":["#, "{\"a\":1,\"items\":[\n", "{\"a\":[\n"] {
+        let log = lines(&[unrelated(0)]) + &opening.repeat(40_000);
+        let read: Vec<_> = Reader::new(log.as_bytes()).unwrap().collect();
+        let [Ok(_), Err(error)] = &read[..] else { panic!("{opening}: {read:?}") };
+        assert!(error.to_string().contains("never close"), "{error}");
+    }
+}

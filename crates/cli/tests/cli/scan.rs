@@ -165,3 +165,43 @@ fn a_dump_may_hold_what_the_operator_writes() {
         assert_eq!(run("scan -", object).code, code, "{kind}");
     }
 }
+
+#[test]
+fn a_document_that_would_outgrow_its_text_is_refused() {
+    let head = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, ";
+    let repeated =
+        |times| format!("{head}x: &a {}, y: [{}]}}", "x".repeat(10_000), "*a,".repeat(times));
+    let maps = |each: &str| format!("{head}x: [{}]}}", each.repeat(60_000));
+    let json = |each: &str| {
+        let head = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "x": ["#;
+        format!("{head}{}0]}}", each.repeat(60_000))
+    };
+    for (document, code) in [
+        (repeated(50), 0),
+        (repeated(6000), 2),
+        (maps("{},{},{},"), 0),
+        (maps("{a: {a: b}},"), 2),
+        (maps("[a: b,a: b],"), 2),
+        (json("{},{},{},"), 0),
+        (json(r#"{"":{"":0}},"#), 2),
+    ] {
+        let ran = run("scan -", &document);
+        assert_eq!(ran.code, code, "{document:.100}: {}", ran.stderr);
+        assert_eq!(
+            ran.stderr.contains("<stdin>:1:") && ran.stderr.contains("too large"),
+            code == 2
+        );
+    }
+}
+
+#[test]
+fn links_that_fan_out_lead_to_each_folder_once() {
+    let dir = tempfile::tempdir().unwrap();
+    let folder = |depth: usize| dir.path().join(depth.to_string());
+    (0..=30).for_each(|depth| std::fs::create_dir(folder(depth)).unwrap());
+    for (depth, link) in (0..30).flat_map(|depth| [(depth, "a"), (depth, "b")]) {
+        std::os::unix::fs::symlink(folder(depth + 1), folder(depth).join(link)).unwrap();
+    }
+    std::fs::write(folder(30).join("agent.yaml"), include_str!("agent.yaml")).unwrap();
+    assert_eq!(run(&format!("scan {}", folder(0).display()), "").code, 1);
+}

@@ -1,19 +1,26 @@
 //! Which ClusterRoles feed which.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use kubelet_access_api::Subresource;
 
+use super::multimap::Multimap;
 use crate::model::{
     rbac::Role,
     rule::{Grant, Rule},
 };
 
-/// ClusterRoles by name, with the aggregates among them at hand.
+/// ClusterRoles by name, with what each aggregate selects.
 #[derive(Default)]
 pub(crate) struct ClusterRoles {
-    roles: BTreeMap<String, Role>,
-    aggregates: BTreeSet<String>,
+    roles: BTreeMap<Arc<str>, Role>,
+    aggregates: BTreeSet<Arc<str>>,
+    /// For each role the aggregates that select it, and the other way round.
+    selected_by: Multimap<Arc<str>, Arc<str>>,
+    sources: Multimap<Arc<str>, Arc<str>>,
 }
 
 /// A grant, traced to the rule in which it was written.
@@ -34,41 +41,53 @@ impl ClusterRoles {
     }
 
     pub(crate) fn set(&mut self, name: &str, role: Option<Role>) {
-        if role.as_ref().is_some_and(Role::is_aggregate) {
-            self.aggregates.insert(name.into());
-        } else {
-            self.aggregates.remove(name);
-        }
-        match role {
-            Some(role) => self.roles.insert(name.into(), role),
-            None => self.roles.remove(name),
+        let name = Arc::<str>::from(name);
+        let unchanged = |old: &Role| {
+            role.as_ref()
+                .is_some_and(|new| (&new.labels, &new.selectors) == (&old.labels, &old.selectors))
         };
+        let keeps_its_links = self.get(&name).is_some_and(unchanged);
+        if !keeps_its_links {
+            self.link(&name, false);
+        }
+        self.aggregates.remove(&name);
+        self.roles.remove(&name);
+        if let Some(role) = role {
+            self.aggregates.extend(role.is_aggregate().then(|| name.clone()));
+            self.roles.insert(name.clone(), role);
+        }
+        if !keeps_its_links {
+            self.link(&name, true);
+        }
+    }
+
+    /// Enters the links to and from a role, or takes them out.
+    fn link(&mut self, name: &Arc<str>, is_present: bool) {
+        let Some(role) = self.roles.get(name) else { return };
+        let selecting = self.aggregates.iter().filter(|it| self.roles[&***it].selects(role));
+        let others = self.roles.iter().take_while(|_| role.is_aggregate());
+        let selected = others.filter(|(_, other)| role.selects(other));
+        let links = (selecting.map(|aggregate| (name, aggregate)))
+            .chain(selected.map(|(source, _)| (source, name)));
+        for (source, aggregate) in links {
+            self.selected_by.set(source, aggregate, is_present);
+            self.sources.set(aggregate, source, is_present);
+        }
     }
 
     /// The role itself, and every aggregate that it feeds in any number of steps.
     pub(crate) fn downstream<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
-        self.reach(name, |source| {
-            let aggregates = self.aggregates.iter().map(String::as_str);
-            aggregates.filter(|name| self.get(name).is_some_and(|it| it.selects(source))).collect()
-        })
+        reach([name], &self.selected_by)
     }
 
     /// The role itself, and every role that feeds it in any number of steps.
     pub(crate) fn upstream<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
-        self.reach(name, |aggregate| match aggregate.is_aggregate() {
-            true => self.iter().filter(|(_, it)| aggregate.selects(it)).map(|it| it.0).collect(),
-            false => Vec::new(),
-        })
+        reach([name], &self.sources)
     }
 
-    fn reach<'a>(&self, start: &'a str, next: impl Fn(&Role) -> Vec<&'a str>) -> BTreeSet<&'a str> {
-        let mut reached = BTreeSet::from([start]);
-        let mut pending = vec![start];
-        while let Some(name) = pending.pop() {
-            let neighbours = self.get(name).map(&next).unwrap_or_default();
-            pending.extend(neighbours.into_iter().filter(|name| reached.insert(name)));
-        }
-        reached
+    /// Every role that feeds this one or any of its aggregates, and those themselves.
+    pub(crate) fn relatives<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
+        reach(self.downstream(name), &self.sources)
     }
 
     /// What the role's stored rules grant. The authorizer reads nothing else, so aggregation only
@@ -100,4 +119,16 @@ impl ClusterRoles {
     pub(crate) fn grants(&self, name: &str, subresource: Subresource) -> bool {
         self.get(name).is_some_and(|role| role.grants(subresource))
     }
+}
+
+fn reach<'a>(
+    start: impl IntoIterator<Item = &'a str>,
+    links: &'a Multimap<Arc<str>, Arc<str>>,
+) -> BTreeSet<&'a str> {
+    let mut reached = BTreeSet::from_iter(start);
+    let mut pending = Vec::from_iter(reached.iter().copied());
+    while let Some(name) = pending.pop() {
+        pending.extend(links.get(name).map(|next| &**next).filter(|next| reached.insert(next)));
+    }
+    reached
 }

@@ -1,5 +1,7 @@
 //! Stands in for the parts of a cluster that manifests leave out.
 
+use std::collections::BTreeMap;
+
 use super::{Index, aggregation::ClusterRoles};
 use crate::model::{
     object::{Body, Key, Kind, Object},
@@ -9,20 +11,28 @@ use crate::model::{
 
 /// See [`Index::from_manifests`].
 pub(crate) fn as_applied(objects: impl IntoIterator<Item = Object>) -> Index {
-    let mut roles = ClusterRoles::default();
-    let mut others = Vec::new();
+    let (mut stated, mut others) = (BTreeMap::new(), Vec::new());
     for object in bootstrap_roles().chain(objects) {
         match object.body {
             Body::Role(role) if object.key.kind == Kind::ClusterRole => {
-                roles.set(&object.key.name, Some(role));
+                stated.insert(object.key.name, role);
             }
             _ => others.push(object),
         }
     }
+    // Most roles give an aggregate nothing that matters here, and need not be linked to it. But any
+    // rule of theirs displaces the rules that are written in the aggregate.
+    let has_written_rules = stated.values().any(|it| it.is_aggregate() && matters(it));
+    let mut roles = ClusterRoles::default();
+    for (name, role) in &stated {
+        if has_written_rules || role.is_aggregate() || matters(role) {
+            roles.set(name, Some(role.clone()));
+        }
+    }
     let mut index = Index::default();
-    for (name, role) in roles.iter() {
-        let key = Key::cluster_role(name);
-        index.insert(Object { key, body: Body::Role(aggregated(&roles, name, role)) });
+    for (name, role) in stated {
+        let role = if role.is_aggregate() { aggregated(&roles, &name, role) } else { role };
+        index.insert(Object { key: Key::cluster_role(&name), body: Body::Role(role) });
     }
     others.sort_by_key(|object| object.key.kind);
     others.into_iter().for_each(|object| index.insert(object));
@@ -39,16 +49,15 @@ pub(crate) fn bootstrap_roles() -> impl Iterator<Item = Object> {
     })
 }
 
-fn aggregated(roles: &ClusterRoles, name: &str, role: &Role) -> Role {
-    if !role.is_aggregate() {
-        return role.clone();
-    }
+fn matters(role: &Role) -> bool {
+    !role.rules.is_empty() || !role.powers.is_empty()
+}
+
+fn aggregated(roles: &ClusterRoles, name: &str, role: Role) -> Role {
     let (mut rules, mut powers) = (Vec::new(), Powers::default());
     for source in roles.upstream(name) {
-        let Some(role) = roles.get(source).filter(|role| keeps_own_rules(roles, source, role))
-        else {
-            continue;
-        };
+        let gives = |role: &&Role| matters(role) && keeps_own_rules(roles, source, role);
+        let Some(role) = roles.get(source).filter(gives) else { continue };
         powers = powers.union(&role.powers);
         for (index, rule) in &role.rules {
             if !rules.iter().any(|(_, known)| known == rule) {
@@ -56,7 +65,7 @@ fn aggregated(roles: &ClusterRoles, name: &str, role: &Role) -> Role {
             }
         }
     }
-    Role { rules, powers, ..role.clone() }
+    Role { rules, powers, ..role }
 }
 
 /// The controller overwrites the rules written in an aggregate, but only once it has something to

@@ -236,8 +236,7 @@ impl Index {
     /// A role's sources list its holders, and its aggregates trace their rules to it. An exception
     /// for it may also count in the reports on their other sources.
     fn touch_relatives(&mut self, name: &str) {
-        let roles = &self.cluster_roles;
-        let relatives = roles.downstream(name).into_iter().flat_map(|it| roles.upstream(it));
+        let relatives = self.cluster_roles.relatives(name).into_iter();
         let relatives = relatives.filter(|relative| *relative != name);
         self.changes.settling.extend(relatives.map(RoleRef::cluster_role));
     }

@@ -1,6 +1,6 @@
 //! A policy that has been checked, and is ready to be matched against roles.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
@@ -23,6 +23,8 @@ pub(crate) struct Policy {
     pub spec: KubeletAccessPolicySpec,
     names: Vec<WildMatch>,
     selector: Selector,
+    /// For each role that an exception names, the positions of those exceptions.
+    excepted: BTreeMap<String, Vec<usize>>,
 }
 
 impl Policy {
@@ -50,7 +52,13 @@ impl Policy {
             require(seen.insert(exception.name.clone()), place + ".name", "is used twice")?;
             exception.subjects = exception.subjects.drain(..).map(canonical).collect();
         }
-        Ok(Self { spec, names, selector })
+        let mut excepted = BTreeMap::<_, Vec<_>>::new();
+        for (position, exception) in spec.exceptions.iter().enumerate() {
+            for role in &exception.roles {
+                excepted.entry(role.clone()).or_default().push(position);
+            }
+        }
+        Ok(Self { spec, names, selector, excepted })
     }
 
     /// An empty policy that selects every role that an invalid one may have been meant for.
@@ -61,7 +69,21 @@ impl Policy {
             let roles = serde_json::from_value(roles).ok();
             roles.and_then(|roles| compile(&roles).ok()).unwrap_or_default()
         };
-        Self { spec: Default::default(), names: part("names").0, selector: part("selector").1 }
+        Self {
+            spec: Default::default(),
+            names: part("names").0,
+            selector: part("selector").1,
+            excepted: BTreeMap::new(),
+        }
+    }
+
+    /// The exceptions that name the role.
+    pub(crate) fn exceptions_for(&self, role: &str) -> impl Iterator<Item = &Exception> + use<'_> {
+        self.excepted
+            .get(role)
+            .into_iter()
+            .flatten()
+            .map(|position| &self.spec.exceptions[*position])
     }
 
     pub(crate) fn selects(&self, name: &str, labels: &Labels) -> bool {

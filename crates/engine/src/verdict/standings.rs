@@ -1,6 +1,9 @@
 //! Who holds a role's grants, and what excuses each of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use kubelet_access_api::{Compliance, Exception, Subject, Subresource};
 
@@ -69,12 +72,15 @@ impl<'a> HolderSearch<'a, '_> {
         topics: &Topics,
     ) -> BTreeMap<&'a Subject, Standing<'a>> {
         let mut standings = BTreeMap::<_, Standing<'_>>::new();
+        let origins: BTreeSet<_> = grants.iter().map(|traced| traced.origin).collect();
+        let excepted = origins.into_iter().filter_map(|it| Some((it, self.fed_if_excepted(it)?)));
+        let excepted: BTreeMap<_, _> = excepted.collect();
         for bound in self.roles.downstream(role) {
             let mut bindings = self.bindings.to(bound, Kind::ClusterRoleBinding).peekable();
             if bindings.peek().is_none() {
                 continue;
             }
-            let held = self.held_through(bound, grants);
+            let held = self.held_through(bound, grants, &excepted);
             if held.is_empty() {
                 continue;
             }
@@ -109,20 +115,29 @@ impl<'a> HolderSearch<'a, '_> {
         standings
     }
 
+    /// The roles that `origin` feeds, and itself, if an exception names any of them.
+    fn fed_if_excepted(&self, origin: &'a str) -> Option<BTreeSet<&'a str>> {
+        let fed = self.roles.downstream(origin);
+        let is_named =
+            |role| self.policies.values().any(|it| it.exceptions_for(role).next().is_some());
+        fed.iter().copied().any(is_named).then_some(fed)
+    }
+
     /// The grants that binding `bound` confers, each with the exceptions that could excuse it.
+    /// `excepted` has [`Self::fed_if_excepted`] for each of their origins.
     fn held_through<'g>(
         &self,
         bound: &'a str,
         grants: &'g [Traced<'a>],
+        excepted: &BTreeMap<&str, BTreeSet<&'a str>>,
     ) -> Vec<(&'g Traced<'a>, Vec<Named<'a>>)> {
-        let roles = self.roles;
-        let feeders = roles.upstream(bound);
+        let feeders = LazyCell::new(|| self.roles.upstream(bound));
+        let along = |fed| self.exceptions_along(&(fed & &*feeders));
         let mut by_origin = BTreeMap::new();
-        let held = grants.iter().filter(|it| roles.grants(bound, it.grant.subresource));
+        let held = grants.iter().filter(|it| self.roles.grants(bound, it.grant.subresource));
         held.map(|traced| {
-            let exceptions = by_origin.entry(traced.origin).or_insert_with(|| {
-                self.exceptions_along(&(&roles.downstream(traced.origin) & &feeders))
-            });
+            let exceptions = (by_origin.entry(traced.origin))
+                .or_insert_with(|| excepted.get(traced.origin).map(along).unwrap_or_default());
             (traced, exceptions.clone())
         })
         .collect()
@@ -136,10 +151,10 @@ impl<'a> HolderSearch<'a, '_> {
                 self.roles.get(name).is_some_and(|role| policy.selects(name, &role.labels))
             })
         });
-        policies
-            .flat_map(|(name, policy)| policy.spec.exceptions.iter().map(move |it| (&**name, it)))
-            .filter(|(_, exception)| exception.roles.iter().any(|role| path.contains(&**role)))
-            .collect()
+        let naming = |(name, policy): (&'a String, &'a Policy)| {
+            path.iter().flat_map(|role| policy.exceptions_for(role)).map(move |it| (&**name, it))
+        };
+        policies.flat_map(naming).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
-    Api, Resource,
+    Api,
     api::{DeleteParams, Patch, Preconditions},
 };
 use kubelet_access_api::{KubeletAccessReport, KubeletAccessReportStatus, RoleRef};
