@@ -82,12 +82,12 @@ impl Operator<'_> {
         self.http("/metrics").lines().find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
     }
 
-    /// The most memory that it has held.
-    pub fn peak_mib(&self) -> u64 {
+    /// A field of its status in `/proc`. `VmHWM` is the most memory that it has held.
+    pub fn memory_mib(&self, field: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).expect("it runs");
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        let kib = line.and_then(|it| it.split_whitespace().next()?.parse::<u64>().ok());
-        kib.expect("Linux reports it") >> 10
+        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        let kib = line.and_then(|it| it.split_whitespace().next()?.parse::<f64>().ok());
+        kib.expect("Linux reports it") / 1024.0
     }
 
     pub fn id(&self) -> u32 {

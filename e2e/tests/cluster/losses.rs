@@ -96,8 +96,8 @@ fn no_event_takes_the_operator_past_its_memory_limit() {
     cluster.await_event("ExecSeen", "User a ");
     cluster.await_event("PossibleExec", "User b ");
     cluster.await_event("ExecSeen", "User c ");
-    println!("the peak was {} MiB", operator.peak_mib());
-    assert!(operator.peak_mib() < 192);
+    let peak = operator.memory_mib("VmHWM");
+    assert!(peak < 192.0, "{peak} MiB");
 }
 
 #[test]

@@ -73,20 +73,16 @@ pub async fn round_trips(
 }
 
 pub fn peak_memory(operator: &Operator<'_>) -> String {
-    let status = fs::read_to_string(format!("/proc/{}/status", operator.id())).expect("it runs");
-    let mib = |field| {
-        let kib =
-            status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB"));
-        kib.and_then(|kib| kib.parse::<f64>().ok()).expect("Linux reports it") / 1024.0
-    };
-    format!("{:.1} MiB, of which {:.1} are the program's code", mib("VmHWM:"), mib("RssFile:"))
+    let (peak, code) = (operator.memory_mib("VmHWM"), operator.memory_mib("RssFile"));
+    format!("{peak:.1} MiB, of which {code:.1} are the program's code")
 }
 
+/// The user and system time of all its threads, which Linux gives in hundredths of a second.
 pub fn cpu(operator: &Operator<'_>) -> Duration {
-    let stat = fs::read_to_string(format!("/proc/{}/schedstat", operator.id())).expect("it runs");
-    Duration::from_nanos(
-        stat.split(' ').next().and_then(|it| it.parse().ok()).expect("Linux reports it"),
-    )
+    let stat = fs::read_to_string(format!("/proc/{}/stat", operator.id())).expect("it runs");
+    let times =
+        stat.split(' ').skip(13).take(2).map(|it| it.parse::<u64>().expect("it is a number"));
+    Duration::from_millis(10 * times.sum::<u64>())
 }
 
 /// What the operator writes from the start of `burst` until it has been silent for longer than it

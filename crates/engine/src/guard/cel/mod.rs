@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// The line that records a rule `r`, as `narrowing::record` writes it.
+/// The line that records a rule `r`, as `model::record` writes it.
 pub fn record_line() -> String {
     include_str!("record-line.cel").trim().replace('\n', "")
 }
