@@ -44,7 +44,7 @@ lint: ## Run the linters
 	$(WITH_TOOLS) shellcheck $(SCRIPTS) && helm lint --strict --quiet charts/kubelet-access
 	$(WITH_TOOLS) cargo deny --locked --workspace check licenses bans sources
 
-bench: ## Measure the operator on a large cluster and on a tenth of it, then scan and usage
+bench: ## Measure the operator on a large cluster and on a tenth of it, then scan, usage and costly shapes
 	cargo build --locked --release --workspace
 	for divisor in 10 1; do $(TARGET)/release/scale $(TARGET)/release/kubelet-access $$divisor; done
 	e2e/bench/scan $(TARGET)/release/kubelet-access
