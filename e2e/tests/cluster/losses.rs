@@ -175,3 +175,15 @@ fn a_spoilt_store_stops_neither_reports_nor_alerts() {
     cluster.kubectl(&format!("delete {store}")).ok();
     until(|| cluster.get(store).to_string(), |evidence| evidence.contains("kube-apiserver"));
 }
+
+#[test]
+fn an_event_whose_name_is_taken_still_counts() {
+    let cluster = Cluster::with_chart("--set audit.enabled=true");
+    // Both replicas derive the same name from it.
+    let exec = [proxied_call("eve", "n1", EXEC)];
+    for (operator, address) in [with_receiver(&cluster), with_receiver(&cluster)] {
+        cluster.send_audit_events(&address, &exec);
+        eventually(|| operator.metric("events_total{reason=\"ExecSeen\"}"), Some(1));
+    }
+    assert_eq!(cluster.events("ExecSeen").len(), 1);
+}

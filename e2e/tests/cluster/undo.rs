@@ -137,6 +137,21 @@ fn an_undo_never_reaches_a_new_holder() {
 }
 
 #[test]
+fn a_restore_that_cannot_list_the_holders_needs_the_flag() {
+    let cluster = Cluster::with_chart(ENABLED);
+    narrow(&cluster, &["agent"]).stop();
+    let mut edits = rule("clusterroles", "get patch escalate");
+    edits["apiGroups"] = json!(["rbac.authorization.k8s.io"]);
+    cluster.apply(holder("helper", &[edits]));
+    let restore =
+        format!("restore agent --kubeconfig {}", cluster.kubeconfig_of("default", "helper"));
+    assert_contains(cluster.cli(&restore).refused(), "cannot tell who gets nodes/proxy");
+    assert!(!has_proxy(&cluster, "agent"));
+    cluster.cli(&format!("{restore} --allow-new-holders")).ok();
+    assert!(has_proxy(&cluster, "agent"));
+}
+
+#[test]
 fn the_guard_treats_a_role_in_probation_as_having_its_old_access() {
     let cluster = Cluster::with_chart(&format!("{ENABLED},admission.enabled=true"));
     cluster.apply(json!([aggregate("all"), policy("deny", json!({"admission": "Deny"}))]));
