@@ -84,7 +84,12 @@ impl<T> Table<T> {
     }
 
     pub(super) fn wanted_bytes(&self) -> usize {
-        self.fit(TOTAL_BYTES).bytes
+        self.fit_alone().bytes
+    }
+
+    /// With no other table to share the room with.
+    pub(super) fn fit_alone(&self) -> Fitted<'_, T> {
+        self.fit(TOTAL_BYTES)
     }
 
     pub(super) fn fit(&self, budget: usize) -> Fitted<'_, T> {

@@ -55,7 +55,7 @@ fn limits(index: &Index, now: DateTime<Utc>) -> Table<Limit<'_>> {
 
 pub(super) fn draft(index: &Index, now: DateTime<Utc>) -> Draft {
     let limits = limits(index, now);
-    let limits = limits.fit(limits.wanted_bytes());
+    let limits = limits.fit_alone();
     let unlisted = limits.left_out.iter().filter(|row| !row.about.roams);
 
     let mut variables = Variables::default();

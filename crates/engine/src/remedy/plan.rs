@@ -90,6 +90,11 @@ impl<'a> Plan<'a> {
             && !self.blockers.iter().any(refutes)
     }
 
+    /// Whether neither the audit feed nor the catalogue shows that the grant is enough.
+    pub(super) fn rests_on_a_guess(&self) -> bool {
+        !self.learns && !self.is_verified()
+    }
+
     pub(super) fn basis(&self) -> Basis {
         match &self.settings.grant {
             Some(_) => Basis::Declared,

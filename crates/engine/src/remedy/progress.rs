@@ -98,7 +98,7 @@ fn before_the_edit(
         return (Some(status), step);
     }
     let change = change_in_words(&plan.added);
-    let unverified = !plan.learns && !plan.is_verified();
+    let unverified = plan.rests_on_a_guess();
     let caveat = caveat(unverified);
     let (phase, message) = match (plan.blockers.first(), mode) {
         (Some(blocker), _) => return (Some(status(Phase::Refused, &blocker.message)), None),

@@ -94,7 +94,7 @@ pub(super) fn narrow(case: &Case<'_>, role: &EditableRole, plan: &Plan<'_>) -> S
             since,
             until: Some((case.now + plan.settings.probation).trunc_subsecs(0)),
             rounds: observed.map_or(rounds(role, case.now) + 1, |record| record.details.rounds),
-            unverified: !plan.learns && !plan.is_verified(),
+            unverified: plan.rests_on_a_guess(),
             places: plan.removal.places.clone(),
             already_failing: holders.already_failing(),
             earlier_crashes: holders.earlier_crashes(since),
