@@ -54,7 +54,7 @@ fn is_stuck(report: &Report<'_>) -> bool {
     })
 }
 
-fn exceptions<'a>(reports: impl Iterator<Item = &'a Report<'a>>) -> Vec<Exception> {
+fn exceptions<'r, 'a: 'r>(reports: impl Iterator<Item = &'r Report<'a>>) -> Vec<Exception> {
     let (mut exceptions, mut taken) = (Vec::new(), BTreeSet::new());
     for report in reports {
         for holder in report.violators() {

@@ -47,10 +47,12 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         };
         return Err(format!("{role} {cause}").into());
     }
-    print(&match args.output {
-        Format::Text if !review.reports.is_empty() => output::explanation(&review),
-        Format::Text if survey.errors.is_empty() => format!("{role} grants no kubelet access.\n"),
-        format => format.render(&review)?,
-    })?;
+    match args.output {
+        Format::Text if !review.reports.is_empty() => print(&output::explanation(&review))?,
+        Format::Text if survey.errors.is_empty() => {
+            print(&format!("{role} grants no kubelet access.\n"))?
+        }
+        format => format.print(&review)?,
+    }
     Ok(review.outcome(Severity::Info))
 }

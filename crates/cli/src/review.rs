@@ -1,13 +1,13 @@
 //! The reports on a survey, ready to be shown in any form.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{borrow::Cow, cell::RefCell, cmp::Reverse, collections::BTreeSet, rc::Rc};
 
 use chrono::Utc;
 use kubelet_access_api::{
     Access, Blocker, BlockerCode, Compliance, Finding, FindingCode, Holder, KubeletAccessReport,
     RoleKind, Severity, Subresource,
 };
-use kubelet_access_engine::{Evaluation, Index, Kind, text::count};
+use kubelet_access_engine::{Assessor, Detail, Evaluation, Index, Kind, text::count};
 use kubelet_access_manifests::Origin;
 
 use crate::{
@@ -25,8 +25,12 @@ pub(crate) struct Review<'a> {
     pub survey: &'a Survey,
 }
 
+#[derive(Clone)]
 pub(crate) struct Report<'a> {
+    /// It is [`Detail::Brief`]. The longest lists are worked out when the report is printed, so that
+    /// only one report has them in memory.
     pub evaluation: Evaluation,
+    assessor: Rc<RefCell<Assessor<'a>>>,
     pub input: &'a Input,
     /// The context to name, in a fleet.
     pub cluster: Option<&'a str>,
@@ -40,10 +44,14 @@ pub(crate) struct Mark<'a> {
     pub field: String,
 }
 
-/// Worst first.
+/// Worst first, and [`Detail::Brief`].
 pub(crate) fn evaluate(index: &Index) -> Vec<Evaluation> {
-    let now = Utc::now();
-    let mut all: Vec<_> = index.roles().filter_map(|role| index.evaluate(&role, now)).collect();
+    evaluate_with(&mut Assessor::new(index, Utc::now()), index)
+}
+
+fn evaluate_with(assessor: &mut Assessor<'_>, index: &Index) -> Vec<Evaluation> {
+    let evaluate = |role| assessor.assess(&role, Detail::Brief).evaluation;
+    let mut all: Vec<_> = index.roles().filter_map(evaluate).collect();
     all.sort_by_key(rank);
     all
 }
@@ -56,8 +64,15 @@ impl<'a> Review<'a> {
     pub(crate) fn of(survey: &'a Survey, keep: impl Fn(&Report<'a>) -> bool) -> Self {
         let reports = survey.inputs.iter().flat_map(|input| {
             let cluster = input.context.as_deref().filter(|_| survey.is_fleet);
-            let report = move |evaluation| Report { evaluation, input, cluster, is_known: None };
-            evaluate(&input.index).into_iter().map(report)
+            let assessor = Rc::new(RefCell::new(Assessor::new(&input.index, Utc::now())));
+            let evaluations = evaluate_with(&mut assessor.borrow_mut(), &input.index);
+            evaluations.into_iter().map(move |evaluation| Report {
+                evaluation,
+                assessor: assessor.clone(),
+                input,
+                cluster,
+                is_known: None,
+            })
         });
         let mut reports: Vec<_> = reports.filter(keep).collect();
         reports.sort_by_key(|report| rank(&report.evaluation));
@@ -93,6 +108,21 @@ impl<'a> Review<'a> {
 }
 
 impl<'a> Report<'a> {
+    /// The same report with nothing left out.
+    pub(crate) fn whole(&self) -> Self {
+        let assessment = self.assessor.borrow_mut().assess(&self.evaluation.role, Detail::Whole);
+        let evaluation = assessment.evaluation.unwrap_or_else(|| self.evaluation.clone());
+        Self { evaluation, assessor: self.assessor.clone(), ..*self }
+    }
+
+    pub(crate) fn with_every_workload(&self) -> Cow<'_, Self> {
+        let is_cut = |it: &Holder| it.workload_count != it.workloads.len() as i64;
+        match self.evaluation.status.subjects.iter().any(is_cut) {
+            true => Cow::Owned(self.whole()),
+            false => Cow::Borrowed(self),
+        }
+    }
+
     pub(crate) fn violates(&self) -> bool {
         self.evaluation.status.compliance == Compliance::Violation
     }
@@ -194,7 +224,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn resource(&self) -> KubeletAccessReport {
-        let mut report = self.evaluation.clone().into_report();
+        let mut report = self.whole().evaluation.into_report();
         if let Some(cluster) = self.cluster {
             let annotations = report.metadata.annotations.get_or_insert_default();
             annotations.insert(CONTEXT_ANNOTATION.into(), cluster.into());

@@ -48,9 +48,9 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     for report in &mut review.reports {
         report.is_known = baseline.as_ref().map(|baseline| baseline.knows(report));
     }
-    print(&match args.emit_exceptions {
-        true => exceptions::draft(&review)?,
-        false => args.output.render(&review)?,
-    })?;
+    match args.emit_exceptions {
+        true => print(&exceptions::draft(&review)?)?,
+        false => args.output.print(&review)?,
+    }
     Ok(review.outcome(args.fail_on))
 }

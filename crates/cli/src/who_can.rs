@@ -1,6 +1,9 @@
 //! `who-can`: the subjects that may do one thing on a kubelet.
 
-use std::collections::BTreeSet;
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use clap::ValueEnum;
 use kubelet_access_api::{
@@ -78,7 +81,7 @@ struct IndirectRow<'a> {
     context: Option<&'a str>,
     role: &'a str,
     #[serde(flatten)]
-    reacher: &'a Reacher,
+    reacher: Reacher,
 }
 
 impl Action {
@@ -117,7 +120,13 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         return Err("--indirect traces the ways to exec: use it with `who-can exec`".into());
     }
     let survey = args.input.load()?;
-    let review = Review::of(&survey, |_| true);
+    let mut review = Review::of(&survey, |_| true);
+    for report in &mut review.reports {
+        if let Cow::Owned(mut whole) = report.with_every_workload() {
+            whole.evaluation.status.reached_by = Vec::new();
+            *report = whole;
+        }
+    }
     let is_whole = survey.errors.is_empty();
     let rows = rows(&review, args.action);
     let indirect = args.indirect.then(|| indirect_rows(&review));
@@ -146,14 +155,14 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     Ok(Outcome::of(is_whole, rows.iter().any(|row| row.compliance == Compliance::Violation)))
 }
 
-fn rows<'a>(review: &'a Review<'a>, action: Action) -> Vec<Row<'a>> {
+fn rows<'a>(review: &'a Review<'_>, action: Action) -> Vec<Row<'a>> {
     let mut rows: Vec<_> = review.reports.iter().flat_map(|it| rows_of(it, action)).collect();
     rows.sort_by_cached_key(|row| (row.context, row.compliance, row.subject.clone(), row.role));
     rows
 }
 
 /// The holders of an aggregate are listed under the role that the rule is written in.
-fn rows_of<'a>(report: &'a Report<'a>, action: Action) -> Vec<Row<'a>> {
+fn rows_of<'a>(report: &'a Report<'_>, action: Action) -> Vec<Row<'a>> {
     let status = &report.evaluation.status;
     let is_relevant = |it: &&Access| it.source_role.is_none() && action.is_granted_by(it);
     let grants: Vec<_> = status.access.iter().filter(is_relevant).collect();
@@ -178,25 +187,24 @@ fn rows_of<'a>(report: &'a Report<'a>, action: Action) -> Vec<Row<'a>> {
 }
 
 /// Each subject once, with its shortest chain.
-fn indirect_rows<'a>(review: &'a Review<'a>) -> Vec<IndirectRow<'a>> {
-    let rows = review.reports.iter().flat_map(|report| {
+fn indirect_rows<'a>(review: &'a Review<'_>) -> Vec<IndirectRow<'a>> {
+    let mut nearest = BTreeMap::<_, IndirectRow<'_>>::new();
+    for report in &review.reports {
         let (context, role) = (report.cluster, &*report.evaluation.role.name);
-        report.evaluation.status.reached_by.iter().map(move |reacher| IndirectRow {
-            context,
-            role,
-            reacher,
-        })
-    });
-    let mut rows: Vec<_> = rows.collect();
-    rows.sort_by_key(|row| (row.context, &row.reacher.subject, row.reacher.chain.len()));
-    rows.dedup_by_key(|row| (row.context, &row.reacher.subject));
-    rows
+        for reacher in report.whole().evaluation.status.reached_by {
+            let key = (context, reacher.subject.clone());
+            if nearest.get(&key).is_none_or(|it| reacher.chain.len() < it.reacher.chain.len()) {
+                nearest.insert(key, IndirectRow { context, role, reacher });
+            }
+        }
+    }
+    nearest.into_values().collect()
 }
 
 fn chains(rows: &[IndirectRow<'_>]) -> String {
     let lines = rows.iter().map(|row| {
         let context = row.context.map(|it| format!("{}: ", mention(it))).unwrap_or_default();
-        format!("  {context}{}\n", describe(row.reacher))
+        format!("  {context}{}\n", describe(&row.reacher))
     });
     format!(
         "\n{} more can get this access:\n{}",

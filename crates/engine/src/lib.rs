@@ -28,7 +28,10 @@ pub use remedy::{
     gains::Gains,
     step::{Step, StepKind},
 };
-pub use report::assessment::{Assessment, Evaluation};
+pub use report::{
+    assessment::{Assessment, Assessor, Evaluation},
+    stored::Detail,
+};
 pub use verdict::{alarm::Alarm, reach::describe};
 // For the operator, the command line and the chart. They stay, since they have been released.
 #[doc(hidden)]

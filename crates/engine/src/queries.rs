@@ -14,11 +14,11 @@ use crate::{
     },
     model::object::Object,
     remedy::{gains::Gains, signing::sign, step::Step},
-    report::assessment::{Assessment, Evaluation},
-    verdict::{
-        alarm::{Alarm, alarm},
-        case::Case,
+    report::{
+        assessment::{Assessment, Assessor, Evaluation},
+        stored::Detail,
     },
+    verdict::alarm::{Alarm, alarm},
 };
 
 impl Index {
@@ -38,9 +38,10 @@ impl Index {
         self.assess(role, now).evaluation
     }
 
-    /// The report on a role, and the next step of its narrowing.
+    /// The report on a role, and the next step of its narrowing. For many roles, an [`Assessor`] is
+    /// quicker.
     pub fn assess(&self, role: &RoleRef, now: DateTime<Utc>) -> Assessment {
-        Case::of(self, role, now).map(|case| Assessment::of(&case)).unwrap_or_default()
+        Assessor::new(self, now).assess(role, Detail::Whole)
     }
 
     /// What to make of a call, with a role that gives its caller exec. `may_be_fallback` is

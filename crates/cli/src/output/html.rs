@@ -1,5 +1,7 @@
 //! Reports as one page that needs no other file. `maud` escapes all that is put into it.
 
+use std::io::{self, Write};
+
 use kubelet_access_api::Compliance;
 use kubelet_access_engine::text::printable;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -14,7 +16,10 @@ const VERDICTS: [Compliance; 5] = {
     [Violation, Excepted, Inactive, Compliant, System]
 };
 
-pub(super) fn render(review: &Review<'_>) -> String {
+/// Stands in for the sections until they are written. Users' text is escaped, so it cannot hold this.
+const SECTIONS: &str = "<!--sections-->";
+
+pub(super) fn write(out: &mut dyn Write, review: &Review<'_>) -> io::Result<()> {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -28,12 +33,17 @@ pub(super) fn render(review: &Review<'_>) -> String {
             body {
                 (summary(review))
                 (table(review))
-                @for (index, report) in review.reports.iter().enumerate() { (details(index, report)) }
+                (PreEscaped(SECTIONS))
                 script { (PreEscaped(include_str!("page.js"))) }
             }
         }
     };
-    page.into_string() + "\n"
+    let (before, after) = page.0.split_once(SECTIONS).unwrap_or_default();
+    write!(out, "{before}")?;
+    for (index, report) in review.reports.iter().enumerate() {
+        write!(out, "{}", details(index, &report.with_every_workload()).0)?;
+    }
+    writeln!(out, "{after}")
 }
 
 fn summary(review: &Review<'_>) -> Markup {

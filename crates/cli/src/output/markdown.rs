@@ -7,7 +7,7 @@ use kubelet_access_engine::text::printable;
 use super::words;
 use crate::review::{Mark, Report, Review};
 
-pub(super) fn render(review: &Review<'_>) -> String {
+pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
     let mut blocks = vec!["## Kubelet access".into(), review.summary()];
     let survey = review.survey;
     for (heading, gaps) in [("Not understood", &survey.errors), ("Not visible", &survey.unseen)] {
@@ -16,8 +16,7 @@ pub(super) fn render(review: &Review<'_>) -> String {
         }
     }
     blocks.extend((!review.reports.is_empty()).then(|| table(review)));
-    blocks.extend(review.violations().flat_map(details));
-    blocks.join("\n\n") + "\n"
+    blocks.into_iter().chain(review.violations().flat_map(|it| details(&it.with_every_workload())))
 }
 
 fn table(review: &Review<'_>) -> String {

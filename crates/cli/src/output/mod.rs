@@ -2,20 +2,22 @@
 
 mod drawing;
 mod html;
+mod list;
 mod markdown;
 mod sarif;
 mod table;
 mod text;
 mod words;
 
+use std::io::{self, Write};
+
 use clap::ValueEnum;
-use serde_json::{Value, json};
 pub(crate) use table::columns;
 pub(crate) use text::explanation;
 
 use crate::{
-    outcome::Error,
-    review::{Report, Review},
+    outcome::{Error, print_with},
+    review::Review,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -37,20 +39,24 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    pub(crate) fn render(self, review: &Review<'_>) -> Result<String, Error> {
-        Ok(match self {
-            Self::Text => text::render(review),
-            Self::Table => table::render(review),
-            Self::Json => format!("{:#}\n", list(review)),
-            Self::Yaml => serde_saphyr::to_string(&list(review))?,
-            Self::Sarif => format!("{:#}\n", sarif::log(review)),
-            Self::Markdown => markdown::render(review),
-            Self::Html => html::render(review),
+    /// The output may be far larger than the input, so it is written one report at a time.
+    pub(crate) fn print(self, review: &Review<'_>) -> Result<(), Error> {
+        print_with(|out| match self {
+            Self::Text => write_blocks(out, text::blocks(review)),
+            Self::Table => write_blocks(out, table::blocks(review)),
+            Self::Json => list::write_json(out, review),
+            Self::Yaml => list::write_yaml(out, review),
+            Self::Sarif => writeln!(out, "{:#}", sarif::log(review)),
+            Self::Markdown => write_blocks(out, markdown::blocks(review)),
+            Self::Html => html::write(out, review),
         })
     }
 }
 
-fn list(review: &Review<'_>) -> Value {
-    let items: Vec<_> = review.reports.iter().map(Report::resource).collect();
-    json!({"apiVersion": "v1", "kind": "List", "items": items})
+/// With an empty line between them.
+fn write_blocks(out: &mut dyn Write, blocks: impl Iterator<Item = String>) -> io::Result<()> {
+    for (position, block) in blocks.enumerate() {
+        writeln!(out, "{}{block}", if position == 0 { "" } else { "\n" })?;
+    }
+    Ok(())
 }

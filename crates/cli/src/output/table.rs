@@ -7,11 +7,10 @@ use kubelet_access_engine::text::{mention, printable};
 use super::words;
 use crate::review::{Report, Review};
 
-pub(super) fn render(review: &Review<'_>) -> String {
-    let mut blocks = Vec::from_iter((!review.reports.is_empty()).then(|| overview(review)));
-    blocks.extend(review.violations().map(details));
-    blocks.push(review.summary());
-    blocks.join("\n\n") + "\n"
+pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
+    let overview = (!review.reports.is_empty()).then(|| overview(review));
+    let details = review.violations().map(|report| details(&report.with_every_workload()));
+    overview.into_iter().chain(details).chain([review.summary()])
 }
 
 /// Columns as kubectl prints them. Rows that name a context get a first column for it.

@@ -17,26 +17,24 @@ use crate::{
 /// Wide enough for any excerpt, which is short already.
 const WIDTH: usize = 4096;
 
-pub(super) fn render(review: &Review<'_>) -> String {
+pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
     let fresh = review.reports.iter().filter(|report| report.is_known != Some(true));
-    let mut blocks: Vec<_> = fresh
-        .filter_map(|report| {
-            let findings = match (report.headline()?, report.violates()) {
-                (_, true) => &report.evaluation.status.findings,
-                (headline, false) => std::slice::from_ref(headline),
-            };
-            let mut remarks = Vec::from_iter(findings.iter().map(finding));
-            remarks.extend(report.violators().map(|it| holder(report, it)));
-            Some(diagnostic(report, remarks))
-        })
-        .collect();
-    blocks.push(review.summary());
-    blocks.join("\n\n") + "\n"
+    let diagnostics = fresh.filter_map(|report| {
+        let findings = match (report.headline()?, report.violates()) {
+            (_, true) => &report.evaluation.status.findings,
+            (headline, false) => std::slice::from_ref(headline),
+        };
+        let mut remarks = Vec::from_iter(findings.iter().map(finding));
+        remarks.extend(report.with_every_workload().violators().map(|it| holder(report, it)));
+        Some(diagnostic(report, remarks))
+    });
+    diagnostics.chain([review.summary()])
 }
 
 /// All that is known of each role, whatever its verdict.
 pub(crate) fn explanation(review: &Review<'_>) -> String {
     let blocks = review.reports.iter().map(|report| {
+        let report = &*report.with_every_workload();
         let status = &report.evaluation.status;
         let policies = match &status.policies[..] {
             [] => "no policy selects it, so all but proxy and checkpoint is allowed".into(),

@@ -34,8 +34,10 @@ impl ServiceAccounts {
     /// The names of the Secrets that hold a token of the account, sorted.
     pub(crate) fn token_secrets(&self, namespace: &str, name: &str) -> Vec<&str> {
         let listed = self.get(namespace, name).into_iter().flat_map(|it| &it.token_secrets);
-        let seen = (self.token_secrets.iter())
-            .filter(|(key, owner)| key.namespace == namespace && *owner == name)
+        let first = Key { kind: Kind::Secret, namespace: namespace.into(), name: String::new() };
+        let seen = (self.token_secrets.range(first..))
+            .take_while(|(key, _)| key.namespace == namespace)
+            .filter(|(_, owner)| *owner == name)
             .map(|(key, _)| &key.name);
         let names: BTreeSet<_> = listed.chain(seen).map(String::as_str).collect();
         names.into_iter().collect()

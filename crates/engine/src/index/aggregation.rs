@@ -36,6 +36,11 @@ impl ClusterRoles {
         self.roles.get(name)
     }
 
+    /// As `get`, with a name that lives as long as the role.
+    pub(crate) fn entry(&self, name: &str) -> Option<(&str, &Role)> {
+        self.roles.get_key_value(name).map(|(name, role)| (&**name, role))
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &Role)> {
         self.roles.iter().map(|(name, role)| (&**name, role))
     }

@@ -2,10 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use kubelet_access_api::Subject;
+use kubelet_access_api::{Subject, SubjectKind};
 
 use super::{multimap::Multimap, topic::Topic};
-use crate::model::{object::Key, powers::Powers, rbac::Binding};
+use crate::model::{
+    object::Key,
+    powers::{Power, Powers},
+    rbac::Binding,
+    subject::Accounts,
+};
 
 /// The roles that have any power, and the bindings to them.
 #[derive(Default)]
@@ -31,11 +36,42 @@ impl Authority {
             topics.push(Topic::scope(&key.namespace));
             self.by_scope.set(&key.namespace, key, is_present);
         }
+        let gives_exec = powers.iter().any(|(power, _)| power == Power::Exec);
         for subject in &binding.subjects {
             topics.push(Topic::subject(subject));
+            if gives_exec && key.namespace.is_empty() {
+                topics.extend(self.scopes_of(subject));
+            }
             self.by_subject.set(subject, key, is_present);
         }
         topics
+    }
+
+    /// Where a subject may be listed as able to obtain exec, which it is not once it holds exec.
+    fn scopes_of(&self, subject: &Subject) -> Vec<Topic> {
+        if subject.kind == SubjectKind::Group && Accounts::of(subject).is_some() {
+            // Its members may have routes anywhere, and every search consults this topic.
+            return vec![Topic::scope("")];
+        }
+        let opens_a_route = |key: &&Arc<Key>| {
+            self.by_scope.get(&key.namespace).as_slice().binary_search(key).is_ok()
+        };
+        let keys = self.by_subject.get(subject).filter(opens_a_route);
+        keys.map(|key| Topic::scope(&key.namespace)).collect()
+    }
+
+    /// The bindings that give a subject any power cluster-wide, and then those in `namespace`.
+    pub(crate) fn bindings_in(
+        &self,
+        subject: &Subject,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Key> + use<'_> {
+        // ClusterRoleBindings sort first, and RoleBindings by namespace.
+        let all = self.by_subject.get(subject).as_slice();
+        let (global, local) = all.split_at(all.partition_point(|key| key.namespace.is_empty()));
+        let start = local.partition_point(|key| *key.namespace < *namespace);
+        let end = local.partition_point(|key| *key.namespace <= *namespace);
+        global.iter().chain(&local[start..end]).map(Arc::as_ref)
     }
 
     /// The bindings that give a subject any power.

@@ -4,6 +4,7 @@ pub(crate) mod accounts;
 pub(crate) mod aggregation;
 pub(crate) mod authority;
 pub(crate) mod bindings;
+mod feed;
 mod multimap;
 pub(crate) mod offline;
 pub(crate) mod receipts;
@@ -23,7 +24,7 @@ use kubelet_access_api::{
 
 use self::{
     accounts::ServiceAccounts, aggregation::ClusterRoles, authority::Authority, bindings::Bindings,
-    multimap::Multimap, receipts::Receipts, topic::Topic, workloads::Workloads,
+    feed::FeedDigests, multimap::Multimap, receipts::Receipts, topic::Topic, workloads::Workloads,
 };
 use crate::model::{
     agents::Signals,
@@ -58,6 +59,7 @@ pub struct Index {
     followed: BTreeSet<String>,
     /// The ClusterRoleBindings to those roles, for each set of ServiceAccounts that they name.
     holdings: Multimap<Accounts, Arc<Key>>,
+    feed_digests: FeedDigests,
     changes: Changes,
     last_taken: Option<DateTime<Utc>>,
 }
@@ -140,17 +142,22 @@ impl Index {
         }
     }
 
-    /// Call it now and then even if nothing is new, since a feed goes stale by the clock.
+    /// Replaces the audit evidence. Only the reports that it bears on count as changed.
     pub fn set_evidence(&mut self, evidence: Evidence, api_server_users: &[String]) {
-        self.evidence = Some(evidence);
+        if self.evidence.replace(evidence).is_none() {
+            self.touch_every_role();
+        }
+        self.feed_digests.is_outdated = true;
         self.set_api_server_users(api_server_users);
     }
 
     /// Names under which the API server calls kubelets, beside the usual ones. No role that one of
     /// them holds is narrowed.
     pub fn set_api_server_users(&mut self, names: &[String]) {
-        self.api_server_users = names.into();
-        self.changes.roles.extend(self.roles().collect::<Vec<_>>());
+        if self.api_server_users != names {
+            self.api_server_users = names.into();
+            self.touch_every_role();
+        }
     }
 
     /// Takes all the receipts of a cluster. Without them no narrowing is undone.
@@ -172,6 +179,7 @@ impl Index {
         if self.next_expiry(since.min(now)).is_some_and(|expiry| expiry <= since.max(now)) {
             self.touch_everything();
         }
+        self.follow_evidence(now);
         std::mem::take(&mut self.changes)
     }
 

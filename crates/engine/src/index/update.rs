@@ -5,9 +5,10 @@ use std::{
     sync::Arc,
 };
 
+use chrono::{DateTime, Utc};
 use kubelet_access_api::RoleRef;
 
-use super::{Index, namespaced_role, topic::Topic};
+use super::{Index, feed::Questions, namespaced_role, topic::Topic};
 use crate::model::{
     account::Account,
     agents::Signals,
@@ -243,7 +244,35 @@ impl Index {
 
     pub(super) fn touch_everything(&mut self) {
         self.changes.policies = true;
+        self.touch_every_role();
+    }
+
+    pub(super) fn touch_every_role(&mut self) {
         self.changes.roles.extend(self.roles().collect::<Vec<_>>());
+    }
+
+    /// Touches the reports that new evidence bears on, or all if the feed has failed or recovered.
+    pub(super) fn follow_evidence(&mut self, now: DateTime<Utc>) {
+        let outage = self.evidence.as_ref().and_then(|evidence| evidence.outage(now));
+        if std::mem::replace(&mut self.feed_digests.outage, outage) != outage {
+            self.feed_digests.is_outdated = true;
+            self.touch_every_role();
+        }
+        let Some(evidence) = &self.evidence else { return };
+        if !std::mem::take(&mut self.feed_digests.is_outdated) {
+            return;
+        }
+        let questions = Questions::new(evidence, self.policies.values(), now);
+        let notable = self.cluster_roles.iter().filter(|(_, role)| role.is_notable());
+        let mut digests = BTreeMap::new();
+        for (name, role) in notable {
+            let digest = questions.digest(role.editable.as_deref(), self.bound_to(name));
+            if self.feed_digests.by_role.get(name) != Some(&digest) {
+                self.changes.roles.insert(RoleRef::cluster_role(name));
+            }
+            digests.insert(name.to_owned(), digest);
+        }
+        self.feed_digests.by_role = digests;
     }
 }
 

@@ -1,7 +1,10 @@
 //! What the audit log has shown, and for how much of the time it was shown anything.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, TimeDelta, Utc};
-use kubelet_access_audit::{Call, Event, Observer, Route, Span, Usage};
+use kubelet_access_api::{Subject, Subresource};
+use kubelet_access_audit::{Call, Caller, Endpoint, Event, Observer, Route, Span, Usage};
 use serde::{Deserialize, Serialize};
 
 type Time = DateTime<Utc>;
@@ -13,6 +16,8 @@ const REVIEW_GAP: TimeDelta = TimeDelta::minutes(11);
 /// Webhook batches come every 30 seconds, and a cloud's export may trail by more.
 const LIVE_WITHIN: TimeDelta = TimeDelta::minutes(3);
 const MOST_SPANS: usize = 500;
+/// How long a denied call stays in a report.
+const DENIAL_MEMORY: TimeDelta = TimeDelta::hours(1);
 
 /// Usage, with the times in which silence means something. Merging is idempotent and commutative.
 ///
@@ -25,6 +30,20 @@ pub struct Evidence {
     heard: Timeline,
     /// When kubelets' reviews kept coming, in full detail.
     reviewed: Timeline,
+}
+
+/// What the evidence says about the needs of one holder. It holds no times, so it stays the same while
+/// the holder keeps making the same calls.
+#[derive(Hash)]
+pub(crate) struct Testimony {
+    /// The fine-grained subresources that it needs. `None` if the log does not show the holder at all.
+    pub needs: Option<BTreeSet<Subresource>>,
+    /// Why it needs `nodes/proxy`, if it does.
+    pub proxy_reason: Option<String>,
+    /// What it was allowed to call through the API server.
+    pub endpoints: BTreeSet<Endpoint>,
+    /// Whether it was watched for long enough to show that `needs` are all that it needs.
+    pub is_conclusive: bool,
 }
 
 /// Spans in order, none closer to the next than the gap that they were added with.
@@ -77,6 +96,39 @@ impl Evidence {
             Some(last) if now - last > LIVE_WITHIN => Some("the audit feed has gone silent"),
             Some(_) => self.usage.coverage().blind_spot(Some(now - REVIEW_GAP)),
         }
+    }
+
+    /// `window` is a result of [`Self::window`].
+    pub(crate) fn testimony(&self, holder: &Subject, window: Option<Time>, now: Time) -> Testimony {
+        let seen = self.usage.needs(holder, window);
+        let caller = self.usage.callers().get(holder);
+        let accesses = caller.iter().flat_map(|it| &it.accesses);
+        let allowed = accesses.filter(|(_, seen)| seen.allowed.is_some());
+        // A holder that was first heard of within the window may have more to show.
+        let first_seen = caller.and_then(Caller::span).map(|span| span.first);
+        let is_known = first_seen.zip(window).is_some_and(|(first, window)| first <= window);
+        Testimony {
+            is_conclusive: is_known
+                && seen.needs_proxy == Some(false)
+                && !seen.needs.is_empty()
+                && self.outage(now).is_none(),
+            endpoints: allowed.filter_map(|(access, _)| access.endpoint).collect(),
+            proxy_reason: (seen.needs_proxy == Some(true)).then_some(seen.reason),
+            needs: (caller.is_some() || !seen.needs.is_empty()).then_some(seen.needs),
+        }
+    }
+
+    /// The subresources that `holder` was denied at or after `since`, possible execs aside, each with
+    /// the caller that was denied.
+    pub(crate) fn denials(&self, holder: &Subject, since: Time) -> Vec<(Subject, Subresource)> {
+        let denials = self.usage.missing_grants(holder, Some(since)).into_iter();
+        denials.filter(|it| !it.may_be_exec).map(|it| (it.subject, it.access.subresource)).collect()
+    }
+
+    /// The subresources that `holder` was denied in the feed's last hour.
+    pub(crate) fn recent_denials(&self, holder: &Subject) -> BTreeSet<Subresource> {
+        let denials = self.last_heard().map(|heard| self.denials(holder, heard - DENIAL_MEMORY));
+        denials.into_iter().flatten().map(|(_, subresource)| subresource).collect()
     }
 
     /// The last time at which calls may have been made that the evidence does not show.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use kubelet_access_api::{
@@ -17,6 +17,9 @@ use super::{
     names::{is_label_key, is_label_value},
     subject::canonical,
 };
+
+pub(crate) const DEFAULT_OBSERVATION: TimeDelta = TimeDelta::days(7);
+pub(crate) const DEFAULT_PROBATION: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Policy {
@@ -100,6 +103,18 @@ pub(crate) fn allowed<'a>(policies: impl IntoIterator<Item = &'a Policy>) -> BTr
         _ => stated.iter().all(|list| list.contains(subresource)),
     };
     Subresource::VARIANTS.iter().copied().filter(is_allowed).collect()
+}
+
+pub(crate) fn observe_for(narrowing: &Narrowing) -> TimeDelta {
+    narrowing.observe_for.and_then(time_delta).unwrap_or(DEFAULT_OBSERVATION)
+}
+
+pub(crate) fn probation(narrowing: &Narrowing) -> TimeDelta {
+    narrowing.probation.and_then(time_delta).unwrap_or(DEFAULT_PROBATION)
+}
+
+fn time_delta(duration: kube::core::Duration) -> Option<TimeDelta> {
+    TimeDelta::from_std(duration.into()).ok()
 }
 
 pub(crate) fn has_expired(exception: &Exception, now: DateTime<Utc>) -> bool {

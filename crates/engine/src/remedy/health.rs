@@ -119,13 +119,11 @@ impl<'a> HolderHealth<'a> {
     /// to open it again.
     fn denied(&self, since: Time) -> Option<Failing> {
         use Subresource::{Configz, Healthz, Pods, Proxy};
-        let usage = &self.index.evidence.as_ref()?.usage;
-        let mut denials = self.subjects.iter().flat_map(|it| usage.missing_grants(it, Some(since)));
-        let denial = denials.find(|it| {
-            !it.may_be_exec && matches!(it.access.subresource, Proxy | Pods | Healthz | Configz)
-        })?;
-        let what =
-            format!("{} was denied nodes/{}", mention(&denial.subject), denial.access.subresource);
+        let evidence = self.index.evidence.as_ref()?;
+        let mut denials = self.subjects.iter().flat_map(|it| evidence.denials(it, since));
+        let (caller, subresource) =
+            denials.find(|(_, it)| matches!(it, Proxy | Pods | Healthz | Configz))?;
+        let what = format!("{} was denied nodes/{subresource}", mention(caller));
         Some(Failing { from: since, what })
     }
 }

@@ -1,16 +1,19 @@
 //! What a holder calls on the kubelet, as far as its workloads and the audit log show.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use kubelet_access_api::{Basis, Purpose, Subject, Subresource, WorkloadRef};
-use kubelet_access_audit::{Caller, Endpoint, is_api_server};
+use kubelet_access_api::{Basis, Purpose, Subject, SubjectKind, Subresource, WorkloadRef};
+use kubelet_access_audit::{Endpoint, is_api_server};
 
 use crate::{
     index::{Index, workloads::Workloads},
     model::{
         agents::{Agent, CATALOGUE, Cue, Signals, agent_for, is_one_of, repository},
-        evidence::Evidence,
+        evidence::{Evidence, Testimony},
         node::Nodes,
         object::{Key, Kind},
         pod::Programs,
@@ -63,6 +66,26 @@ impl Needs {
         }
     }
 
+    fn add_testimony(&mut self, testimony: Testimony, subject: &Subject) {
+        let Testimony { needs, proxy_reason, endpoints, is_conclusive } = testimony;
+        if let Some(reason) = proxy_reason {
+            let who = mention(subject);
+            self.proxy
+                .insert(format!("The audit log shows that {who} needs nodes/proxy: {reason}"));
+            let purposes = endpoints.into_iter().filter_map(|endpoint| match endpoint {
+                Endpoint::ContainerLogs => Some(Purpose::LogShipper),
+                Endpoint::FineGrained(subresource) => Some(purpose_of(subresource)),
+                other => other.enters_a_pod().then_some(Purpose::NeedsExec),
+            });
+            self.purpose = purposes.fold(self.purpose, Purpose::max);
+        }
+        if is_conclusive {
+            self.doubts.clear();
+        }
+        self.subresources.extend(needs.iter().flatten());
+        self.observed = needs;
+    }
+
     fn add_agent(
         &mut self,
         agent: &'static Agent,
@@ -102,26 +125,36 @@ fn purpose_of(subresource: Subresource) -> Purpose {
 }
 
 /// Where to learn what a holder needs.
-pub(super) struct NeedsFinder<'a> {
+pub(crate) struct NeedsFinder<'a> {
     workloads: &'a Workloads,
     config_maps: &'a BTreeMap<Key, Signals>,
     nodes: &'a Nodes,
     evidence: Option<&'a Evidence>,
     api_server_users: &'a [String],
+    now: DateTime<Utc>,
+    /// A group may take in every workload, and hold many roles.
+    of_groups: BTreeMap<(&'a Subject, TimeDelta), Rc<Needs>>,
 }
 
 impl<'a> NeedsFinder<'a> {
-    pub(super) fn new(index: &'a Index) -> Self {
+    pub(crate) fn new(index: &'a Index, now: DateTime<Utc>) -> Self {
         let Index { workloads, config_maps, nodes, evidence, api_server_users, .. } = index;
-        Self { workloads, config_maps, nodes, evidence: evidence.as_ref(), api_server_users }
+        let (evidence, of_groups) = (evidence.as_ref(), BTreeMap::new());
+        Self { workloads, config_maps, nodes, evidence, api_server_users, now, of_groups }
     }
 
-    pub(super) fn needs_of(
-        &self,
-        subject: &Subject,
-        observe_for: TimeDelta,
-        now: DateTime<Utc>,
-    ) -> Needs {
+    pub(super) fn needs_of(&mut self, subject: &'a Subject, observe_for: TimeDelta) -> Rc<Needs> {
+        if let Some(known) = self.of_groups.get(&(subject, observe_for)) {
+            return known.clone();
+        }
+        let needs = Rc::new(self.find(subject, observe_for));
+        if subject.kind == SubjectKind::Group {
+            self.of_groups.insert((subject, observe_for), needs.clone());
+        }
+        needs
+    }
+
+    fn find(&self, subject: &Subject, observe_for: TimeDelta) -> Needs {
         let mut needs = Needs::default();
         let accounts = Accounts::of(subject);
         // Thousands of pods come down to a few distinct specs.
@@ -143,50 +176,14 @@ impl<'a> NeedsFinder<'a> {
                 mention(subject)
             ));
         }
-        self.add_evidence(&mut needs, subject, observe_for, now);
+        if let Some(evidence) = self.evidence {
+            let testimony = evidence.testimony(subject, evidence.window(observe_for), self.now);
+            needs.add_testimony(testimony, subject);
+        }
+        needs.doubts.sort();
+        needs.doubts.dedup();
+        needs.doubts.shrink_to_fit();
         needs
-    }
-
-    fn add_evidence(
-        &self,
-        needs: &mut Needs,
-        subject: &Subject,
-        observe_for: TimeDelta,
-        now: DateTime<Utc>,
-    ) {
-        let Some(evidence) = self.evidence else { return };
-        let who = mention(subject);
-        let window = evidence.window(observe_for);
-        let seen = evidence.usage.needs(subject, window);
-        let caller = evidence.usage.callers().get(subject);
-        if seen.needs_proxy == Some(true) {
-            needs.proxy.insert(format!(
-                "The audit log shows that {who} needs nodes/proxy: {}",
-                seen.reason
-            ));
-            let allowed = caller
-                .iter()
-                .flat_map(|it| &it.accesses)
-                .filter(|(_, seen)| seen.allowed.is_some());
-            let purposes = allowed.filter_map(|(access, _)| match access.endpoint? {
-                Endpoint::ContainerLogs => Some(Purpose::LogShipper),
-                Endpoint::FineGrained(subresource) => Some(purpose_of(subresource)),
-                other => other.enters_a_pod().then_some(Purpose::NeedsExec),
-            });
-            needs.purpose = purposes.fold(needs.purpose, Purpose::max);
-        }
-        // A holder that was first heard of within the window may have more to show.
-        let first_seen = caller.and_then(Caller::span).map(|span| span.first);
-        let is_known = first_seen.zip(window).is_some_and(|(first, window)| first <= window);
-        if is_known
-            && seen.needs_proxy == Some(false)
-            && !seen.needs.is_empty()
-            && evidence.outage(now).is_none()
-        {
-            needs.doubts.clear();
-        }
-        needs.subresources.extend(&seen.needs);
-        needs.observed = (caller.is_some() || !seen.needs.is_empty()).then_some(seen.needs);
     }
 
     fn add_needs(&self, needs: &mut Needs, workload: &WorkloadRef, programs: &Programs) {

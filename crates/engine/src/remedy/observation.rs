@@ -1,6 +1,6 @@
 //! Narrowing on proof: grant what was seen, watch, and remove `nodes/proxy` once it has gone unused.
 
-use chrono::{SubsecRound, TimeDelta};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use kubelet_access_api::{NarrowingStatus, Phase};
 
 use super::{
@@ -15,6 +15,16 @@ use crate::{
     },
     verdict::case::Case,
 };
+
+/// The feed trails the clock, so an observation that is due may have to wait for more evidence.
+const AWAIT_EVIDENCE: TimeDelta = TimeDelta::seconds(3);
+
+/// When to look at a role under observation again, even if its holders do nothing new.
+pub(super) fn next_look(case: &Case<'_>, status: &NarrowingStatus) -> Option<DateTime<Utc>> {
+    // The end of an outage touches every report.
+    let is_live = case.index.feed_outage(case.now).is_none();
+    is_live.then(|| status.next_step_at.unwrap_or(case.now).max(case.now + AWAIT_EVIDENCE))
+}
 
 pub(super) fn observe(
     case: &Case<'_>,

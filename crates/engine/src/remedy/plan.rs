@@ -1,6 +1,9 @@
 //! What to put in the place of a role's `nodes/proxy`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use kubelet_access_api::{Basis, Blocker, BlockerCode, Subject, Subresource};
 
@@ -19,7 +22,7 @@ pub(crate) struct Plan<'a> {
     /// Whether the grant is to be learnt from the audit feed.
     pub(super) learns: bool,
     /// For each holder of `nodes/proxy` against policy.
-    pub needs: BTreeMap<&'a Subject, Needs>,
+    pub needs: BTreeMap<&'a Subject, Rc<Needs>>,
     pub(super) grant: Option<BTreeSet<Subresource>>,
     pub(super) removal: Removal,
     pub(super) added: Vec<Rule>,
@@ -28,18 +31,16 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// It has no blockers yet.
-    pub(crate) fn of(case: &Case<'a>) -> Self {
+    pub(crate) fn of(case: &Case<'a>, finder: &mut NeedsFinder<'a>) -> Self {
         let settings = narrowing_settings(case);
-        let finder = NeedsFinder::new(case.index);
         let violators =
             case.standings.iter().filter(|(_, it)| it.violates.contains(&Subresource::Proxy));
-        let needs: BTreeMap<_, _> = violators
-            .map(|(it, _)| (*it, finder.needs_of(it, settings.observe_for, case.now)))
-            .collect();
+        let needs: BTreeMap<_, _> =
+            violators.map(|(it, _)| (*it, finder.needs_of(it, settings.observe_for))).collect();
         // These two expose more than the agent had, so only a policy may name them.
         let is_modest =
             |it: &Subresource| !matches!(it, Subresource::Log | Subresource::Checkpoint);
-        let is_known = |it: &Needs| it.basis() != Basis::Nothing || !it.subresources.is_empty();
+        let is_known = |it: &Rc<Needs>| it.basis() != Basis::Nothing || !it.subresources.is_empty();
         let suggested = needs.values().any(is_known).then(|| {
             needs
                 .values()
@@ -99,7 +100,7 @@ impl<'a> Plan<'a> {
         match &self.settings.grant {
             Some(_) => Basis::Declared,
             None if self.learns => Basis::AuditEvidence,
-            None => self.needs.values().map(Needs::basis).min().unwrap_or_default(),
+            None => self.needs.values().map(|needs| needs.basis()).min().unwrap_or_default(),
         }
     }
 }

@@ -7,7 +7,7 @@ use kubelet_access_api::{Blocker, BlockerCode, NarrowingMode, NarrowingStatus, P
 use serde_json::{Value, json};
 
 use super::{
-    observation::observe,
+    observation::{next_look, observe},
     plan::{Plan, added_resources, proxy_sources},
     probation::on_probation,
     settings::is_narrowed_under,
@@ -31,7 +31,9 @@ pub(crate) fn progress(case: &Case<'_>, plan: &mut Plan<'_>) -> Progress {
         }
         _ => {
             let (status, step) = before_the_edit(case, plan);
-            Progress { status, step, look_again: None }
+            let observing = status.as_ref().filter(|it| it.phase == Phase::Observing);
+            let look_again = observing.and_then(|status| next_look(case, status));
+            Progress { status, step, look_again }
         }
     };
     progress.step.take_if(|_| plan.settings.is_suspended);

@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
-use kubelet_access_api::{Narrowing, NarrowingMode, Subresource};
+use kubelet_access_api::{NarrowingMode, Subresource};
 
 use crate::{
-    model::policy::{self, Policy},
+    model::policy::{self, DEFAULT_OBSERVATION, DEFAULT_PROBATION, Policy},
     verdict::case::Case,
 };
-
-const DEFAULT_OBSERVATION: TimeDelta = TimeDelta::days(7);
-const DEFAULT_PROBATION: TimeDelta = TimeDelta::hours(1);
 
 pub(super) struct NarrowingSettings {
     /// `None` if no policy asks for narrowing.
@@ -36,18 +33,13 @@ pub(super) fn narrowing_settings(case: &Case<'_>) -> NarrowingSettings {
     let policies: Vec<_> = policies.filter(|it| is_narrowed_under(case, it)).collect();
     let asked = || policies.iter().filter_map(|policy| policy.spec.narrowing.as_ref());
     let grants: Vec<_> = asked().filter_map(|narrowing| narrowing.grant.as_ref()).collect();
-    let longest = |window: fn(&Narrowing) -> Option<kube::core::Duration>, default| {
-        let stated =
-            asked().map(|it| window(it).and_then(|it| TimeDelta::from_std(it.into()).ok()));
-        stated.map(|window| window.unwrap_or(default)).max().unwrap_or(default)
-    };
     NarrowingSettings {
         mode: asked().map(|narrowing| narrowing.mode.unwrap_or_default()).max(),
         grant: (!grants.is_empty()).then(|| grants.into_iter().flatten().copied().collect()),
         allowed: policy::allowed(policies.iter().copied()),
         allow_unverified: asked().any(|narrowing| narrowing.allow_unverified),
-        observe_for: longest(|it| it.observe_for, DEFAULT_OBSERVATION),
-        probation: longest(|it| it.probation, DEFAULT_PROBATION),
+        observe_for: asked().map(policy::observe_for).max().unwrap_or(DEFAULT_OBSERVATION),
+        probation: asked().map(policy::probation).max().unwrap_or(DEFAULT_PROBATION),
         is_suspended: policies.iter().any(|policy| policy.spec.suspend),
     }
 }

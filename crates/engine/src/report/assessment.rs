@@ -1,31 +1,31 @@
 //! From a role to its verdict and its report.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{
-    Access, BindingRef, Blocker, COMPLIANCE_LABEL, Compliance, Control, Holder,
-    KubeletAccessReport, KubeletAccessReportSpec, KubeletAccessReportStatus, MatchedRule,
-    NarrowingStatus, Phase, RoleRef, SEVERITY_LABEL, Subject,
+    Access, Blocker, COMPLIANCE_LABEL, Compliance, Holder, KubeletAccessReport,
+    KubeletAccessReportSpec, KubeletAccessReportStatus, MatchedRule, NarrowingStatus, Phase,
+    RoleRef, SEVERITY_LABEL,
 };
-use strum::VariantArray;
 
-use super::violators::Violators;
+use super::{
+    holders::HolderList,
+    stored::{Detail, REACHERS},
+    violators::Violators,
+};
 use crate::{
-    index::{aggregation::Traced, topic::Topic},
+    index::{Index, aggregation::Traced, topic::Topic},
     model::{
         names::report_name,
         object::Key,
         rule::{is_core_group, resource_matches},
-        subject::{Accounts, breadth},
         text::list,
         time::condition,
     },
     remedy::{
         blockers::{Obstacle, obstacles},
+        needs::NeedsFinder,
         plan::Plan,
         progress::progress,
         recommendation::recommendation,
@@ -34,17 +34,21 @@ use crate::{
     verdict::{
         case::Case,
         findings::findings,
-        standings::Standing,
+        reach::{Reachers, Routes},
         words::{count, resources},
     },
 };
 
-/// All that the engine has to say about one role. No list in it is capped.
+/// All that the engine has to say about one role. Unless it was made with [`Detail::Brief`], no list
+/// in it is capped.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Evaluation {
+    /// The role that it is about.
     pub role: RoleRef,
+    /// The status of the role's report.
     pub status: KubeletAccessReportStatus,
+    /// Who violates policy, in a form that a later evaluation can be compared with.
     pub violators: Violators,
     messages_for_files: BTreeMap<Blocker, String>,
 }
@@ -53,7 +57,9 @@ pub struct Evaluation {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Assessment {
+    /// `None` if the role neither grants kubelet access nor names any.
     pub evaluation: Option<Evaluation>,
+    /// The next write to the role.
     pub step: Option<Step>,
     /// When time alone will change it, apart from `step` coming due.
     pub look_again: Option<DateTime<Utc>>,
@@ -63,9 +69,28 @@ pub struct Assessment {
     pub topics: Vec<Topic>,
 }
 
-impl Assessment {
-    pub(crate) fn of(case: &Case<'_>) -> Self {
-        let mut plan = Plan::of(case);
+/// Assesses roles at one moment, and does only once the work that several of them share.
+pub struct Assessor<'a> {
+    index: &'a Index,
+    now: DateTime<Utc>,
+    routes: Routes<'a>,
+    needs: NeedsFinder<'a>,
+    holders: HolderList<'a>,
+}
+
+impl<'a> Assessor<'a> {
+    /// It borrows the index, so what it has worked out cannot go stale.
+    pub fn new(index: &'a Index, now: DateTime<Utc>) -> Self {
+        let (routes, needs) = (Routes::new(index), NeedsFinder::new(index, now));
+        Self { index, now, routes, needs, holders: HolderList::new(&index.workloads) }
+    }
+
+    /// The report on a role, and the next step of its narrowing.
+    pub fn assess(&mut self, role: &RoleRef, detail: Detail) -> Assessment {
+        let Some(case) = &Case::of(self.index, role, self.now) else {
+            return Assessment::default();
+        };
+        let mut plan = Plan::of(case, &mut self.needs);
         let mut messages_for_files = BTreeMap::new();
         for Obstacle { blocker, for_files } in obstacles(case, &plan) {
             messages_for_files.extend(for_files.map(|message| (blocker.clone(), message)));
@@ -73,13 +98,19 @@ impl Assessment {
         }
         let Progress { status: narrowing, step, look_again } = progress(case, &mut plan);
         let has_report = !case.role.rules.is_empty() || case.role.is_on_probation();
-        Self {
-            evaluation: has_report.then(|| evaluation(case, &plan, narrowing, messages_for_files)),
-            step,
-            look_again,
-            topics: case.topics.take(),
-            config_maps: plan.needs.into_values().flat_map(|needs| needs.config_maps).collect(),
-        }
+        let evaluation = has_report.then(|| {
+            let reachers = case.reachers(&mut self.routes, detail.limit(REACHERS));
+            let subjects = self.holders.of(case, &plan, detail);
+            let violators = Violators::of(&subjects);
+            let status = KubeletAccessReportStatus {
+                narrowing,
+                violator_digest: violators.to_string(),
+                ..status(case, &plan, subjects, reachers)
+            };
+            Evaluation { role: role.clone(), status, violators, messages_for_files }
+        });
+        let config_maps = plan.needs.values().flat_map(|it| &it.config_maps).cloned().collect();
+        Assessment { evaluation, step, look_again, topics: case.topics.take(), config_maps }
     }
 }
 
@@ -112,21 +143,18 @@ impl Evaluation {
     }
 }
 
-fn evaluation(
+fn status(
     case: &Case<'_>,
     plan: &Plan<'_>,
-    narrowing: Option<NarrowingStatus>,
-    messages_for_files: BTreeMap<Blocker, String>,
-) -> Evaluation {
+    subjects: Vec<Holder>,
+    reachers: Reachers,
+) -> KubeletAccessReportStatus {
     let compliance = case.compliance();
-    let reached_by = case.reachers();
-    let findings = findings(case, compliance, &reached_by);
+    let findings = findings(case, compliance, &reachers.listed);
     let access = access(case);
-    let subjects = holders(case, plan);
-    let violators = Violators::of(&subjects);
     let summary = summary(case, compliance, &subjects);
     let is_compliant = compliance != Compliance::Violation;
-    let status = KubeletAccessReportStatus {
+    KubeletAccessReportStatus {
         compliance,
         severity: findings.iter().map(|finding| finding.severity).max().unwrap_or_default(),
         can_exec: case.can_exec(),
@@ -134,19 +162,17 @@ fn evaluation(
         access,
         subject_count: count(subjects.len()),
         violator_count: count(subjects.iter().filter(|it| !it.violates.is_empty()).count()),
-        violator_digest: violators.to_string(),
         subjects,
-        reached_by_count: count(reached_by.len()),
-        reached_by,
+        reached_by_count: count(reachers.count),
+        reached_by: reachers.listed,
         finding_count: count(findings.len()),
         findings,
         recommendation: (!is_compliant).then(|| recommendation(case, plan)),
-        narrowing,
         policy_count: count(case.policies.len()),
         policies: case.policies.iter().map(|(name, _)| (*name).into()).collect(),
         conditions: vec![condition("Compliant", is_compliant, compliance, summary, case.now)],
-    };
-    Evaluation { role: case.reference.clone(), status, violators, messages_for_files }
+        ..Default::default()
+    }
 }
 
 fn summary(case: &Case<'_>, compliance: Compliance, holders: &[Holder]) -> String {
@@ -188,42 +214,4 @@ fn access(case: &Case<'_>) -> Vec<Access> {
     let mut access: Vec<_> = case.grants.iter().map(entry).collect();
     access.sort_by_key(|entry| entry.allowed);
     access
-}
-
-fn holders(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Holder> {
-    let mut standings: Vec<_> = case.standings.iter().collect();
-    standings.sort_by_cached_key(|(subject, standing)| {
-        let reach = breadth(subject).map(|breadth| breadth.is_public);
-        (standing.compliance(), standing.violates.first().copied(), Reverse(reach))
-    });
-    let holder = |(subject, standing): (&&Subject, &Standing<'_>)| {
-        let workloads = Accounts::of(subject).map(|it| case.index.workloads.tops(&it));
-        let workloads = Vec::from_iter(workloads.unwrap_or_default());
-        let needs = plan.needs.get(*subject);
-        let mut bindings: Vec<_> = (standing.bindings.iter())
-            .map(|&(name, via)| BindingRef { name: name.into(), aggregate: via.map(Into::into) })
-            .collect();
-        bindings.sort();
-        Holder {
-            kind: subject.kind,
-            namespace: subject.namespace.clone(),
-            name: subject.name.clone(),
-            compliance: standing.compliance(),
-            violates: standing.violates.iter().copied().collect(),
-            exceptions: (standing.excused_by.iter())
-                .map(|(policy, exception)| format!("{policy}/{}", exception.name))
-                .collect(),
-            stock: standing.stock.map(Into::into),
-            controls: (Control::VARIANTS.iter().filter(|_| standing.exceeds_policy()))
-                .map(|control| case.check(*control, subject, standing))
-                .collect(),
-            purpose: needs.map(|needs| needs.purpose(plan.declared())),
-            agents: needs.iter().flat_map(|it| &it.agents).map(|it| (*it).into()).collect(),
-            binding_count: count(bindings.len()),
-            bindings,
-            workload_count: count(workloads.len()),
-            workloads,
-        }
-    };
-    standings.into_iter().map(holder).collect()
 }

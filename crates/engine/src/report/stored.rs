@@ -6,13 +6,29 @@ use crate::model::text::clip;
 
 const SUBJECTS: usize = 50;
 const ACCESS: usize = 50;
-const REACHERS: usize = 20;
+pub(super) const REACHERS: usize = 20;
 const FINDINGS: usize = 20;
 /// For the lists within one subject or one access entry, and for the policies.
-const DETAILS: usize = 10;
+pub(super) const DETAILS: usize = 10;
 const PATCH_BYTES: usize = 8 << 10;
 /// RBAC puts no limit on the length of a name.
 const NAME_BYTES: usize = 512;
+
+/// How much of a report's longest lists to work out. Counts are true either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Everything.
+    Whole,
+    /// Every holder, but only as many workloads, controls and indirect routes as a stored report has.
+    Brief,
+}
+
+impl Detail {
+    pub(super) fn limit(self, when_brief: usize) -> usize {
+        if self == Self::Brief { when_brief } else { usize::MAX }
+    }
+}
 
 /// Caps the lists, which are sorted worst first, and shortens outsize names. Counts stay true.
 pub fn cap_for_storage(status: &mut KubeletAccessReportStatus) {

@@ -59,7 +59,7 @@ pub(crate) fn alarm(
     let cases: Vec<_> = roles.iter().filter_map(|role| Case::of(index, role, now)).collect();
     let exceptions = cases.iter().flat_map(|case| {
         let standings = identities.iter().filter_map(|identity| case.standings.get(identity));
-        standings.flat_map(|it| &it.excused_by).map(|(_, exception)| (case.reference, *exception))
+        standings.flat_map(|it| &it.excused_by).map(|(_, exception)| (&case.reference, *exception))
     });
     let exceptions: Vec<_> =
         exceptions.filter(|(_, it)| it.subresources.contains(&Subresource::Proxy)).collect();

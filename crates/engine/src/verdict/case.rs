@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{
-    Compliance, Control, ControlCheck, Reacher, RoleKind, RoleRef, Subject, Subresource,
+    Compliance, Control, ControlCheck, RoleKind, RoleRef, Subject, Subresource,
 };
 
 use super::{
     controls::Controls,
-    reach::Routes,
+    reach::{Reachers, Routes},
     standings::{HolderSearch, Standing},
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
 
 pub(crate) struct Case<'a> {
     pub index: &'a Index,
-    pub reference: &'a RoleRef,
+    pub reference: RoleRef,
     pub role: &'a Role,
     pub policies: Vec<(&'a str, &'a Policy)>,
     pub allowed: BTreeSet<Subresource>,
@@ -37,16 +37,17 @@ pub(crate) struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// `None` for a role about which there is nothing to say or do.
-    pub(crate) fn of(index: &'a Index, reference: &'a RoleRef, now: DateTime<Utc>) -> Option<Self> {
-        let name = &reference.name;
-        let (role, grants) = match reference.kind {
+    pub(crate) fn of(index: &'a Index, reference: &RoleRef, now: DateTime<Utc>) -> Option<Self> {
+        let (name, role, grants) = match reference.kind {
             RoleKind::ClusterRole => {
-                (index.cluster_roles.get(name)?, index.cluster_roles.trace(name))
+                let (name, role) = index.cluster_roles.entry(&reference.name)?;
+                (name, role, index.cluster_roles.trace(name))
             }
             RoleKind::Role => {
-                let namespace = reference.namespace.clone()?;
-                let key = Key { kind: Kind::Role, namespace, name: name.clone() };
-                (index.namespaced_roles.get(&key)?, Vec::new())
+                let (namespace, name) = (reference.namespace.clone()?, reference.name.clone());
+                let key = Key { kind: Kind::Role, namespace, name };
+                let (key, role) = index.namespaced_roles.get_key_value(&key)?;
+                (&*key.name, role, Vec::new())
             }
         };
         if !role.is_notable() {
@@ -68,7 +69,7 @@ impl<'a> Case<'a> {
         Some(Self {
             controls,
             index,
-            reference,
+            reference: reference.clone(),
             role,
             policies,
             allowed,
@@ -115,9 +116,13 @@ impl<'a> Case<'a> {
         self.grants.iter().any(|traced| traced.grant.can_exec())
     }
 
-    pub(crate) fn reachers(&self) -> Vec<Reacher> {
-        let holders: Vec<_> = self.standings.keys().copied().filter(|_| self.can_exec()).collect();
-        Routes::new(self.index).reachers(&self.reference.name, &holders, &self.topics)
+    /// Lists only the `most` nearest.
+    pub(crate) fn reachers(&self, routes: &mut Routes<'a>, most: usize) -> Reachers {
+        if !self.can_exec() {
+            return Reachers::default();
+        }
+        let holders: Vec<_> = self.standings.keys().copied().collect();
+        routes.reachers(&self.reference.name, &holders, most, &self.topics)
     }
 
     pub(crate) fn check(

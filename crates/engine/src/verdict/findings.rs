@@ -2,7 +2,6 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use chrono::TimeDelta;
 use kubelet_access_api::{
     CheckResult, Compliance, ControlCheck, Finding, FindingCode, Reacher, RoleKind, Severity,
     Subresource,
@@ -23,7 +22,6 @@ use crate::{
 
 /// The report lists them all by itself.
 const MOST_REACHERS: usize = 5;
-const DENIAL_MEMORY: TimeDelta = TimeDelta::hours(1);
 
 fn finding(code: FindingCode, severity: Severity, message: impl Into<String>) -> Finding {
     Finding { code, severity, message: message.into() }
@@ -211,15 +209,9 @@ fn on_holders(case: &Case<'_>) -> impl Iterator<Item = Finding> {
 }
 
 fn on_missing_grants(case: &Case<'_>) -> impl Iterator<Item = Finding> {
-    let usage =
-        case.index.evidence.as_ref().map(|evidence| (&evidence.usage, evidence.last_heard()));
     case.standings.keys().filter_map(move |subject| {
-        let (usage, last_heard) = usage?;
-        let denials = usage.missing_grants(subject, Some(last_heard? - DENIAL_MEMORY));
-        let missing: BTreeSet<_> = (denials.iter().filter(|denial| !denial.may_be_exec))
-            .map(|denial| denial.access.subresource)
-            .filter(|subresource| !case.role.grants(*subresource))
-            .collect();
+        let mut missing = case.index.evidence.as_ref()?.recent_denials(subject);
+        missing.retain(|subresource| !case.role.grants(*subresource));
         let message = format!(
             "The audit log shows {} being denied {}.",
             mention(subject),

@@ -45,7 +45,7 @@ pub(super) struct Held<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Permissions<'a> {
-    pub(super) authority: &'a Authority,
+    authority: &'a Authority,
     pub(super) bindings: &'a Bindings,
 }
 
@@ -67,6 +67,19 @@ impl<'a> Permissions<'a> {
         subjects.iter().for_each(|subject| topics.insert(Topic::subject(subject)));
         let keys = subjects.iter().flat_map(|subject| self.authority.bindings_of(subject));
         keys.flat_map(|key| self.given_by(key)).collect()
+    }
+
+    /// What a subject holds cluster-wide and in one namespace, itself or through its groups.
+    pub(super) fn in_namespace(self, subject: &Subject, namespace: &str) -> Vec<Held<'a>> {
+        let subjects = with_groups(subject);
+        let keys = subjects.iter().flat_map(|it| self.authority.bindings_in(it, namespace));
+        keys.flat_map(|key| self.given_by(key)).collect()
+    }
+
+    /// The subjects of the bindings that open a route in a namespace, or with `""` in all.
+    pub(super) fn route_subjects(self, namespace: &str) -> BTreeSet<&'a Subject> {
+        let keys = self.authority.route_bindings(namespace);
+        keys.filter_map(|key| self.bindings.get(key)).flat_map(|it| &it.subjects).collect()
     }
 
     /// The ClusterRoles that give any of `subjects` exec.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use kubelet_access_api::RoleRef;
-use kubelet_access_engine::{Changes, Evaluation, Index, Key, Kind, Object, Topic};
+use kubelet_access_engine::{
+    Assessor, Changes, Detail, Evaluation, Index, Key, Kind, Object, Topic,
+};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -37,6 +39,51 @@ fn any_object() -> impl Strategy<Value = Value> {
     ]
 }
 
+/// Bindings that open routes in two namespaces, and give or take exec.
+fn any_route() -> impl Strategy<Value = Value> {
+    let who = select(
+        &[
+            "User u",
+            "User v",
+            "ServiceAccount ns/a",
+            "ServiceAccount ns/b",
+            "ServiceAccount far/a",
+            "Group system:serviceaccounts:far",
+            "Group system:authenticated",
+        ][..],
+    );
+    let roles = [
+        ("a", "nodes/proxy", "get"),
+        ("b", "nodes/proxy", "get"),
+        ("runs", "pods", "create"),
+        ("reads", "secrets", "get"),
+        ("mints", "secrets", "create"),
+        ("enters", "pods/exec", "create"),
+        ("acts", "users", "impersonate"),
+    ];
+    let scope = select(&["", "ns", "ns", "far"][..]);
+    (select(roles.to_vec()), who, scope, 0..4).prop_map(
+        |((name, resource, verb), who, scope, kind)| match (kind, scope) {
+            (0, _) => role(name, &[rule(resource, verb)]),
+            _ if scope.is_empty() || resource == "nodes/proxy" => bind(name, who),
+            _ => with(
+                with(bind(name, who), "kind", json!("RoleBinding")),
+                "metadata.namespace",
+                json!(scope),
+            ),
+        },
+    )
+}
+
+fn any_history() -> impl Strategy<Value = Vec<(Value, bool)>> {
+    let exists = || prop::bool::weighted(0.8);
+    let routes = prop_oneof![9 => any_route(), 1 => any_object()];
+    prop_oneof![
+        prop::collection::vec((any_object(), exists()), 1..40),
+        prop::collection::vec((routes, exists()), 20..60),
+    ]
+}
+
 fn evaluate_all(index: &Index) -> BTreeMap<RoleRef, Evaluation> {
     index.roles().filter_map(|role| Some((role.clone(), index.evaluate(&role, now())?))).collect()
 }
@@ -46,7 +93,7 @@ proptest! {
 
     #[test]
     fn following_the_changes_gives_the_same_as_starting_afresh(
-        steps in prop::collection::vec((any_object(), prop::bool::weighted(0.8)), 1..40),
+        steps in any_history(),
     ) {
         let mut index = Index::default();
         let mut cluster = BTreeMap::<Key, Object>::new();
@@ -71,8 +118,9 @@ proptest! {
             }
             let consulting = topics.iter().filter(|(_, all)| all.iter().any(|it| changes.topics.contains(it)));
             let consulting: Vec<_> = consulting.map(|(role, _)| role.clone()).collect();
+            let mut assessor = Assessor::new(&index, now());
             for role in changes.roles.into_iter().chain(changes.settling).chain(consulting) {
-                let assessment = index.assess(&role, now());
+                let assessment = assessor.assess(&role, Detail::Whole);
                 topics.insert(role.clone(), assessment.topics);
                 match assessment.evaluation {
                     Some(evaluation) => reports.insert(role, evaluation),

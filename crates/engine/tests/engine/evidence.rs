@@ -1,15 +1,20 @@
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range, slice};
 
 use chrono::TimeDelta;
 use kubelet_access_api::{Basis, RoleRef};
 use kubelet_access_audit::{Observer, parse_event_list};
 use kubelet_access_engine::{Assessment, Evidence, StepKind};
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 /// A review every 10 seconds of each range, which counts from [`now`].
 fn reviews(user: &str, subresource: &str, seconds: &[Range<i64>]) -> Evidence {
+    answered(user, subresource, true, seconds)
+}
+
+fn answered(user: &str, subresource: &str, allowed: bool, seconds: &[Range<i64>]) -> Evidence {
     let events = seconds.iter().flat_map(|range| range.clone().step_by(10)).map(|second| {
         let time = now() + TimeDelta::seconds(second);
         let attributes = json!({"resource": "nodes", "subresource": subresource, "name": "n", "verb": "get"});
@@ -17,7 +22,7 @@ fn reviews(user: &str, subresource: &str, seconds: &[Range<i64>]) -> Evidence {
             "requestURI": "/apis/authorization.k8s.io/v1/subjectaccessreviews", "requestReceivedTimestamp": time,
             "user": {"username": "system:node:n"}, "objectRef": {"apiGroup": "authorization.k8s.io", "resource": "subjectaccessreviews"},
             "requestObject": {"spec": {"user": user, "groups": ["g"], "resourceAttributes": attributes}},
-            "responseObject": {"status": {"allowed": true}}})
+            "responseObject": {"status": {"allowed": allowed}}})
     });
     let list = json!({"kind": "EventList", "apiVersion": "audit.k8s.io/v1", "items": events.collect::<Vec<_>>()});
     let (mut evidence, mut observer) = (Evidence::default(), Observer::new(&[]));
@@ -134,4 +139,67 @@ fn an_observation_without_a_receipt_starts_afresh() {
     index.set_receipts(Vec::new());
     let step = index.assess(&RoleRef::cluster_role("r"), now() + TimeDelta::seconds(620)).step;
     assert_eq!(step.map(|it| it.kind), Some(StepKind::Observe));
+}
+
+#[test]
+fn the_same_calls_again_touch_no_report_and_a_new_kind_touches_only_its_own() {
+    let objects = [observed(), vec![proxy_role("s"), bind("s", "User v")]].concat();
+    let (mut index, mut all) = (index(&objects), Evidence::default());
+    let mut touched = |v_calls, seconds: Range<i64>| {
+        all.merge(&reviews("u", "stats", slice::from_ref(&seconds)));
+        all.merge(&reviews("v", v_calls, slice::from_ref(&seconds)));
+        index.set_evidence(all.clone(), &[]);
+        let changes = index.take_changes(now() + TimeDelta::seconds(seconds.end));
+        strings(changes.roles.iter().map(|role| &role.name))
+    };
+    assert!(touched("stats", 0..30).len() >= 2);
+    assert_eq!(touched("stats", 30..60), [""; 0]);
+    assert_eq!(touched("metrics", 60..90), ["s"]);
+    assert_eq!(touched("metrics", 90..120), [""; 0]);
+    // A gap moves the end of the observation.
+    assert_eq!(touched("metrics", 200..230), ["r"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 60, ..Default::default() })]
+
+    #[test]
+    fn a_report_changes_only_when_evidence_touches_it_or_its_deadline_comes(
+        steps in prop::collection::vec((
+            select(&["u", "v", "other", "other", "other"][..]),
+            select(&["stats", "stats", "stats", "metrics", "pods", "proxy"][..]),
+            prop::bool::weighted(0.85),
+            select(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 60, 400, 4000][..]),
+            select(&[0, 10, 100, 300][..]),
+        ), 1..25),
+    ) {
+        let narrowing = json!({"grant": ["stats"], "observeFor": "5m"});
+        let declared = policy("q", json!({"roles": {"names": ["s"]}, "narrowing": narrowing}));
+        let others = [proxy_role("s"), bind("s", "User v"), proxy_role("t"), bind("t", "Group g"), declared];
+        let mut objects = [&observed()[..], &others].concat();
+        objects[2]["spec"]["roles"] = json!({"names": ["r"]});
+        let (mut index, mut all, mut second) = (index(&objects), Evidence::default(), 0);
+        let mut known = BTreeMap::<_, Assessment>::new();
+        let gist = |assessment: &Assessment| {
+            let mut status = assessment.evaluation.clone().unwrap().status;
+            status.conditions.clear();
+            (status, assessment.step.as_ref().map(|step| step.kind))
+        };
+        for (user, subresource, allowed, gap, length) in steps {
+            let seconds = second + gap..second + gap + length;
+            all.merge(&answered(user, subresource, allowed, slice::from_ref(&seconds)));
+            index.set_evidence(all.clone(), &[]);
+            second = seconds.end;
+            let time = now() + TimeDelta::seconds(second);
+            let touched = index.take_changes(time).roles;
+            for role in ["r", "s", "t"].map(RoleRef::cluster_role) {
+                let afresh = index.assess(&role, time);
+                let is_due = |it: &&Assessment| it.look_again.is_some_and(|due| due <= time);
+                match known.get(&role).filter(|it| !touched.contains(&role) && !is_due(it)) {
+                    Some(earlier) => prop_assert_eq!(gist(earlier), gist(&afresh)),
+                    None => _ = known.insert(role, afresh),
+                }
+            }
+        }
+    }
 }

@@ -1,3 +1,5 @@
+use kubelet_access_api::RoleRef;
+use kubelet_access_engine::{Assessor, Detail, cap_for_storage};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -94,4 +96,26 @@ fn a_default_account_and_a_leaky_kyverno_are_flagged() {
         );
     }
     assert!(!flags("a", "kyverno/policy-reporter:1.0.0").contains("TokenLeak"));
+}
+
+#[test]
+fn a_brief_report_is_stored_as_the_whole_one_would_be() {
+    let runs = role("runs", &[rule("pods", "create")]);
+    let mut objects = vec![proxy_role("r"), bind("r", "Group system:serviceaccounts:ns"), runs];
+    for number in 0..60 {
+        let spec = json!({"serviceAccountName": "a1"});
+        objects.push(workload("Deployment", &format!("d{number}"), spec));
+        objects.push(bind("r", &format!("ServiceAccount ns/a{number}")));
+        objects.push(bind("runs", &format!("User u{number}")));
+    }
+    let index = index(&objects);
+    let [mut brief, mut whole] = [Detail::Brief, Detail::Whole].map(|detail| {
+        let assessment = Assessor::new(&index, now()).assess(&RoleRef::cluster_role("r"), detail);
+        assessment.evaluation.unwrap().status
+    });
+    assert_eq!((brief.reached_by.len(), whole.reached_by.len()), (20, 60));
+    assert_eq!((brief.subjects[0].workloads.len(), whole.subjects[0].workloads.len()), (10, 60));
+    cap_for_storage(&mut brief);
+    cap_for_storage(&mut whole);
+    assert_eq!(brief, whole);
 }

@@ -6,7 +6,7 @@ use chrono::Utc;
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, api::ListParams};
-use kubelet_access_engine::{Index, Kind, Object};
+use kubelet_access_engine::{Assessor, Detail, Index, Kind, Object};
 use serde_json::json;
 
 use crate::client::{
@@ -87,8 +87,11 @@ impl Snapshot {
     }
 
     async fn read_config_maps(&mut self, client: &Client) {
-        let assessments = self.index.roles().map(|role| self.index.assess(&role, Utc::now()));
-        let wanted: BTreeSet<_> = assessments.flat_map(|it| it.config_maps).collect();
+        let wanted: BTreeSet<_> = {
+            let mut assessor = Assessor::new(&self.index, Utc::now());
+            let wanted_by = |role| assessor.assess(&role, Detail::Brief).config_maps;
+            self.index.roles().flat_map(wanted_by).collect()
+        };
         let fetches = wanted.iter().map(|key| config_map(client, key));
         let mut results = stream::iter(fetches).buffered(8);
         while let Some(result) = results.next().await {
