@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 use serde_saphyr::{
-    DuplicateKeyPolicy, NonFiniteFloatPolicy,
-    granit_parser::{Event, Parser},
+    DuplicateKeyPolicy, Error, ExternalMessageSource, MessageFormatter, NonFiniteFloatPolicy,
+    UserMessageFormatter,
+    granit_parser::{ErrorKind, Event, Parser},
 };
 
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -45,15 +46,25 @@ pub(crate) fn parse_yaml(text: &str) -> Result<Value, SyntaxError> {
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let characters = error.location().map_or(0, |location| location.span().offset());
         let offset = text.char_indices().nth(characters as usize).map_or(text.len(), |it| it.0);
-        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        // The parser counts lines from the start of the document, which would mislead.
-        let cause = message.split(" at line ").next().unwrap_or_default();
-        let is_limit = ["limit", "too large"].iter().any(|word| cause.contains(word));
-        (
-            offset,
-            if is_limit || error.budget_breach().is_some() { too_large() } else { cause.into() },
-        )
+        // Not `render`, which adds a line that is counted from the start of the document.
+        let cause = UserMessageFormatter.format_standalone_message(error.original_error());
+        (offset, if is_past_a_limit(&error) { too_large() } else { cause.into() })
     })
+}
+
+fn is_past_a_limit(error: &Error) -> bool {
+    match error.original_error() {
+        Error::Budget { .. }
+        | Error::AliasReplayCounterOverflow { .. }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasExpansionLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => true,
+        Error::ExternalMessage { source, .. } => matches!(
+            &**source,
+            ExternalMessageSource::Parser(it) if matches!(it.kind(), ErrorKind::RecursionLimitExceeded)
+        ),
+        _ => false,
+    }
 }
 
 /// Whether the document would take far more memory than its length accounts for.

@@ -1,7 +1,8 @@
 //! The operator's audit endpoint, as its senders see it.
 
 use std::{
-    fs, iter,
+    error::Error as StdError,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -11,6 +12,7 @@ use http::{
     header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER},
 };
 use kube::{Client, Config};
+use rustls::CertificateError;
 use tokio::time::{sleep, timeout};
 
 use crate::outcome::{self, Error};
@@ -95,11 +97,11 @@ impl Receiver {
                     let seconds = response.headers().get(RETRY_AFTER);
                     (cause, seconds.and_then(|it| it.to_str().ok()?.parse().ok()))
                 }
-                Ok(Err(error)) => match root(&error) {
-                    cause if cause.starts_with("invalid peer certificate") => {
-                        return Err(distrust(&cause).into());
+                Ok(Err(error)) => match root(&error).downcast_ref() {
+                    Some(rustls::Error::InvalidCertificate(flaw)) => {
+                        return Err(distrust(flaw).into());
                     }
-                    cause => (format!("cannot reach the receiver: {cause}"), None),
+                    _ => (format!("cannot reach the receiver: {}", root(&error)), None),
                 },
                 Err(_) => (format!("the receiver did not answer in {TIMEOUT:?}"), None),
             };
@@ -134,15 +136,21 @@ fn certificates(path: &Path) -> Result<Vec<Vec<u8>>, String> {
     Ok(certificates)
 }
 
-fn distrust(cause: &str) -> String {
-    let cure = match cause.contains("CaUsedAsEndEntity") {
+fn distrust(flaw: &CertificateError) -> String {
+    let is_a_ca = matches!(flaw, CertificateError::Other(other)
+        if matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)));
+    let cure = match is_a_ca {
         true => "Its certificate is marked as a CA. Give it one that is not, signed by that CA",
         false => "Check --ca and --tls-server-name",
     };
-    format!("cannot trust the receiver: {cause}. {cure}.")
+    format!("cannot trust the receiver: invalid peer certificate: {flaw}. {cure}.")
 }
 
 /// The outer errors say no more than "client error".
-fn root(error: &(dyn std::error::Error + 'static)) -> String {
-    iter::successors(Some(error), |it| it.source()).last().unwrap_or(error).to_string()
+fn root<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
+    // The source of an `io::Error` skips the error that it wraps.
+    match error.downcast_ref().and_then(io::Error::get_ref) {
+        Some(wrapped) => root(wrapped),
+        None => error.source().map_or(error, root),
+    }
 }

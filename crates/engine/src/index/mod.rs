@@ -59,6 +59,8 @@ pub struct Index {
     followed: BTreeSet<String>,
     /// The ClusterRoleBindings to those roles, for each set of ServiceAccounts that they name.
     holdings: Multimap<Accounts, Arc<Key>>,
+    /// Holders whose workloads have changed. A group may hold many roles, so those are looked up once.
+    changed_workloads: BTreeSet<Accounts>,
     feed_digests: FeedDigests,
     changes: Changes,
     last_taken: Option<DateTime<Utc>>,
@@ -179,6 +181,7 @@ impl Index {
         if self.next_expiry(since.min(now)).is_some_and(|expiry| expiry <= since.max(now)) {
             self.touch_everything();
         }
+        self.follow_workloads();
         self.follow_evidence(now);
         std::mem::take(&mut self.changes)
     }

@@ -207,15 +207,24 @@ impl Index {
             return;
         }
         let old = self.workloads.remove(&key);
-        let accounts = old.iter().chain(&workload).map(|it| &it.service_account);
-        self.changes.topics.extend(accounts.map(|name| Topic::account(&key.namespace, name)));
-        let held: BTreeSet<_> =
-            old.iter().chain(&workload).flat_map(|it| self.roles_held(&key, it)).collect();
-        let touched: Vec<_> = held.into_iter().flat_map(|role| self.with_sources(role)).collect();
-        self.changes.settling.extend(touched);
+        for account in old.iter().chain(&workload).map(|it| &it.service_account) {
+            self.changes.topics.insert(Topic::account(&key.namespace, account));
+            let sets = Accounts::containing(&key.namespace, account).into_iter();
+            self.changed_workloads.extend(sets.filter(|accounts| self.holdings.has(accounts)));
+        }
         if let Some(workload) = workload {
             self.workloads.insert(key, workload);
         }
+    }
+
+    /// Touches the reports that list the workloads which have changed.
+    pub(super) fn follow_workloads(&mut self) {
+        let changed = std::mem::take(&mut self.changed_workloads);
+        let keys = changed.iter().flat_map(|accounts| self.holdings.get(accounts));
+        let held: BTreeSet<_> =
+            keys.filter_map(|key| Some(&self.bindings.get(key)?.role)).collect();
+        let touched: Vec<_> = held.into_iter().flat_map(|role| self.with_sources(role)).collect();
+        self.changes.settling.extend(touched);
     }
 
     fn roles_held(&self, key: &Key, workload: &Workload) -> impl Iterator<Item = &str> + use<'_> {

@@ -160,6 +160,18 @@ fn the_same_calls_again_touch_no_report_and_a_new_kind_touches_only_its_own() {
     assert_eq!(touched("metrics", 200..230), ["r"]);
 }
 
+#[test]
+fn each_use_of_proxy_moves_the_end_of_an_observation() {
+    let (mut index, mut all) = (index(&observed()), Evidence::default());
+    for seconds in [0..30, 30..60, 60..90] {
+        all.merge(&answered("u", "pods", false, slice::from_ref(&seconds)));
+        all.merge(&reviews("u", "proxy", slice::from_ref(&seconds)));
+        index.set_evidence(all.clone(), &[]);
+        let changes = index.take_changes(now() + TimeDelta::seconds(seconds.end));
+        assert!(changes.roles.contains(&RoleRef::cluster_role("r")), "{seconds:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 60, ..Default::default() })]
 
