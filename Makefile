@@ -11,7 +11,7 @@ WITH_TOOLS := tools=$$(e2e/tools --tests) && PATH=$$tools:$$PATH &&
 # Cluster tests mostly wait, and each takes about 600 MB.
 TEST_THREADS ?= 3
 OLDEST_K8S := 1.31.4
-RELEASE_BOUND_TESTS := authorizer:: kubelet:: pod:: guard::it_stops restraint:: policies::the_api
+RELEASE_BOUND_TESTS := authorizer:: kubelet:: pod:: guard::it_stops restraint:: policies::the_api watching::a_watch
 
 .PHONY: help build demo test test-api test-oldest test-release lint generate bench image
 

@@ -12,7 +12,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Ran, command, eventually, program, repository, run};
+use crate::{Ran, command, eventually, holder, pod_spec, program, repository, rule, run};
 
 pub struct Cluster {
     lab: Mutex<(Child, BufReader<ChildStdout>)>,
@@ -168,6 +168,20 @@ impl Cluster {
     #[track_caller]
     pub fn await_policies(&self) {
         self.kubectl("wait --for condition=Ready kubeletaccesspolicies --all --timeout 90s").ok();
+    }
+
+    /// Makes a change that waits longer than any other, and waits for its report. Reports are taken in
+    /// order, so by then the operator has dealt with every earlier change.
+    #[track_caller]
+    pub fn await_a_later_report(&self) {
+        let name = format!("witness-{:x}", fastrand::u32(..));
+        self.apply(holder(&name, &[rule("nodes/stats", "get")]));
+        self.await_verdict(&name, "Compliant");
+        let spec = pod_spec(&name, "x");
+        self.apply(
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}),
+        );
+        eventually(|| self.report(&name)["subjects"][0]["workloadCount"].take(), 1);
     }
 
     /// The stored reports come to equal a fresh `scan`.

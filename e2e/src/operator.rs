@@ -65,6 +65,12 @@ impl Operator<'_> {
         until(|| self.http("/readyz"), |body| body == "ok\n");
     }
 
+    /// The leader exports its summary once it has written every report, guard and status.
+    #[track_caller]
+    pub fn await_evaluation(&self) {
+        until(|| self.metric("policies{state=\"valid\"}"), Option::is_some);
+    }
+
     pub fn address(&self) -> String {
         let first_line = || self.log().lines().next().and_then(|line| line.parse().ok());
         let started: Value = until(first_line, Option::is_some).unwrap_or_default();

@@ -110,7 +110,7 @@ pub fn eventually<T: Debug + PartialEq<E>, E>(observe: impl FnMut() -> T, expect
     until(observe, |seen| *seen == expected);
 }
 
-/// Gives the operator time to do what it must not.
+/// For where the passing of time is itself the subject. Otherwise wait with [`until`].
 pub fn pause(seconds: u64) {
     thread::sleep(Duration::from_secs(seconds));
 }

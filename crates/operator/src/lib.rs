@@ -1,26 +1,28 @@
 //! Keeps KubeletAccessReports in step with a cluster.
 //!
-//! Watches feed one view. One loop evaluates what changed in it, and writes what differs.
+//! Watches feed one view. One loop evaluates what changed in it, and decides what to write. One writer
+//! carries that out.
 //!
 //! Each folder imports only from those before it: `telemetry`, `client`, `watch`, `audit`, `write`,
-//! `leader`, `commands`.
+//! `decide`, `leader`, `commands`.
 
 mod audit;
 mod client;
 mod commands;
+mod decide;
 mod leader;
 mod settings;
 mod telemetry;
 mod watch;
 mod write;
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, thread};
 
 use kube::Client;
 use tokio::{
     runtime::Handle,
     sync::{mpsc, oneshot},
-    task::{JoinSet, spawn_blocking},
+    task::JoinSet,
 };
 
 use crate::{
@@ -31,12 +33,15 @@ use crate::{
         store::keep_stored,
     },
     client::{cluster::Cluster, undecoded::Watched},
-    leader::{election::Elector, reconciler::Reconciler},
+    leader::{
+        election::Elector,
+        main_loop::{Inboxes, MainLoop},
+    },
     telemetry::{
         health::{self, Health},
         metrics::Metrics,
     },
-    watch::follow::follow,
+    watch::{follow::Follower, pods::PodRequests},
 };
 pub use crate::{
     commands::{
@@ -61,47 +66,57 @@ pub async fn run(
 
     let (health, metrics) = (Arc::new(Health::default()), Arc::new(Metrics::new()));
     let (elector, leadership) = Elector::new(client.clone(), identity.clone(), health.clone());
-    let cluster = Cluster { client, identity, leadership, metrics: metrics.clone() };
+    let cluster = Cluster { client, identity, leadership, term: None, metrics: metrics.clone() };
 
     let mut tasks = JoinSet::new();
     tasks.spawn(health::serve(listener, health.clone(), metrics));
     tasks.spawn(elector.clone().campaign());
-    let (updates, inbox) = mpsc::channel(256);
+    let (update_sender, updates) = mpsc::channel(256);
     let (pod_requests, requested_pods) = mpsc::unbounded_channel();
     let mut requested_pods = Some(requested_pods);
     for watched in Watched::all() {
-        let requests = requested_pods.take_if(|_| watched == Watched::PODS);
-        tasks.spawn(follow(cluster.clone(), watched, updates.clone(), requests));
+        let requests = PodRequests(requested_pods.take_if(|_| watched == Watched::PODS));
+        tasks.spawn(Follower::new(cluster.clone(), watched, update_sender.clone(), requests).run());
     }
 
-    let (findings, found) = mpsc::channel(QUEUED_FINDINGS);
+    let (finding_sender, findings) = mpsc::channel(QUEUED_FINDINGS);
     let mut ledger = None;
     if let Some(credentials) = &settings.audit_credentials {
         let metrics = &cluster.metrics;
         let ledger =
             ledger.insert(Arc::new(Ledger::new(&settings.api_server_users, metrics.clone())));
-        let intake = Intake::new(ledger.clone(), findings.clone());
+        let intake = Intake::new(ledger.clone(), finding_sender.clone());
         let receiver = Receiver::new(credentials, intake, metrics.clone())?;
         tasks.spawn(receiver.serve(health::listen(Some(&settings.audit_listen)).await?));
-        tasks.spawn(keep_stored(cluster.clone(), ledger.clone(), findings));
+        tasks.spawn(keep_stored(cluster.clone(), ledger.clone(), finding_sender));
     }
 
-    let reconciler = Reconciler::new(cluster.clone(), settings, health, pod_requests);
-    // Evaluation can take seconds. On a thread of its own, it holds up neither probes nor the Lease.
+    let (request_sender, requests) = mpsc::unbounded_channel();
+    let (outcome_sender, outcomes) = mpsc::unbounded_channel();
+    let mut writer = JoinSet::new();
+    writer.spawn(write::run(cluster.clone(), requests, outcome_sender));
+
+    let main_loop = MainLoop::new(cluster.clone(), settings, health, request_sender, pod_requests);
+    let inboxes = Inboxes { updates, findings, outcomes };
     let (stop, stopped) = oneshot::channel::<()>();
-    let work = reconciler.run(inbox, found, async { _ = stopped.await });
-    let mut reconciling = spawn_blocking(|| Handle::current().block_on(work));
+    // Evaluation can take seconds. On a thread of its own, it holds up neither probes nor the Lease.
+    let (is_running, mut has_ended) = mpsc::channel::<()>(1);
+    let runtime = Handle::current();
+    thread::Builder::new().name("main-loop".into()).spawn(move || {
+        let _dropped_at_the_end = is_running;
+        runtime.block_on(main_loop.run(inboxes, async { _ = stopped.await }));
+    })?;
     let ended = || Err(io::Error::other("a task of the operator has ended"));
     let outcome = tokio::select! {
         () = shutdown => Ok(()),
         // Without one of its watches the view would go on seeming current.
         _ = tasks.join_next() => ended(),
-        _ = &mut reconciling => ended(),
+        _ = writer.join_next() => ended(),
+        _ = has_ended.recv() => ended(),
     };
     drop(stop);
-    if !reconciling.is_finished() {
-        _ = reconciling.await;
-    }
+    // The writer ends after the main loop. It finishes its writes while the Lease is still held.
+    writer.join_next().await;
     tasks.shutdown().await;
     if let Some(ledger) = ledger
         && let Err(failure) = ledger.exchange(&cluster, true).await

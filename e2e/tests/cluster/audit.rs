@@ -138,7 +138,8 @@ fn roles_are_narrowed_on_proof_and_only_on_proof() {
         until(|| cluster.events("ExecDenied").concat(), |it| !it.is_empty()),
         "default/x-idle",
     );
-    pause(4);
+    until(evidence, |stored| stored.contains("x-idle"));
+    cluster.await_a_later_report();
     assert!(!has_proxy(&cluster, "x-idle"));
     cluster.status_of(&token, "GET", &format!("{THROUGH_API_SERVER}/metrics"), &[]);
     assert_contains(
@@ -171,7 +172,9 @@ fn roles_are_narrowed_on_proof_and_only_on_proof() {
     cluster.await_phase("x-late", "Observing");
     operator.stop();
     let _deaf = receiving(&cluster, "127.0.0.1:8443");
+    // Its observation would be over by now, if the time without a feed counted.
     pause(25);
+    cluster.await_a_later_report();
     assert_eq!(cluster.report("x-late")["narrowing"]["phase"], "Observing");
     assert_eq!(cluster.report("x-proxied")["narrowing"]["phase"], "Refused");
 }

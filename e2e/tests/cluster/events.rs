@@ -57,7 +57,6 @@ fn a_restart_repeats_nothing_and_misses_nothing() {
         || operator.metric("reports{compliance=\"Violation\",severity=\"Critical\"}"),
         Some(3),
     );
-    pause(4);
     assert_eq!(cluster.operator_writes(), writes);
 
     operator.stop();

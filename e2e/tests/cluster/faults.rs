@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::{
     narrowing::{ENABLED, await_narrowed, has_proxy},
     policies::loosen_the_policy_schema,
-    shim::Shim,
+    shim::{Shim, kubeconfig_with},
 };
 
 /// Runs `fault` while roles and bindings come, change and go.
@@ -91,13 +91,6 @@ fn await_staleness(operator: &Operator<'_>) {
     assert_ne!(operator.http("/readyz"), "ok\n");
 }
 
-/// The operator's kubeconfig, with one value changed.
-fn kubeconfig_with(cluster: &Cluster, path: &str, value: Value) -> String {
-    let config =
-        fs::read_to_string(cluster.kubeconfig_of("kubelet-access", "kubelet-access")).unwrap();
-    cluster.write("changed.conf", with(config.parse().unwrap(), path, value).to_string())
-}
-
 #[test]
 fn the_api_server_refuses_compacts_hangs_and_restarts() {
     // Without its cache, the API server cannot resume a watch from before a compaction.
@@ -106,8 +99,7 @@ fn the_api_server_refuses_compacts_hangs_and_restarts() {
         Cluster::start(false, |dir| fs::write(dir.join("apiserver-flags"), flags).unwrap());
     cluster.install(ENABLED);
     let shim = Shim::start(&cluster);
-    let kubeconfig = kubeconfig_with(&cluster, "clusters.0.cluster", json!({"server": shim.url}));
-    let operator = cluster.spawn_operator_with(cluster.command(program()), &kubeconfig, "");
+    let operator = shim.operator(&cluster);
     for name in ["doomed", "compacted"] {
         cluster.apply(holder(name, &[rule("nodes/proxy", "get")]));
         cluster.await_verdict(name, "Violation");
@@ -117,11 +109,11 @@ fn the_api_server_refuses_compacts_hangs_and_restarts() {
         shim.answer(Some(429));
         await_staleness(&operator);
         cluster.kubectl("delete clusterrole doomed").ok();
-        pause(4);
-        let refused = shim.answer(Some(500));
-        pause(4);
-        let more = shim.answer(None) - refused;
-        assert!(more < refused, "it does not back off: {refused} requests, then {more}");
+        for status in [Some(500), None] {
+            let refused = shim.refused();
+            until(|| shim.refused(), |count| *count > refused + 15);
+            shim.answer(status);
+        }
     });
     assert_eq!(cluster.report("doomed"), Value::Null);
 
@@ -147,15 +139,14 @@ fn the_api_server_refuses_compacts_hangs_and_restarts() {
         cluster.order("pause-apiserver");
         await_staleness(&operator);
         cluster.order("resume-apiserver");
-        pause(2);
+        operator.await_ready();
     });
     amid_churn_and_narrowing(&cluster, 4, || {
         cluster.order("stop-apiserver");
         await_staleness(&operator);
         cluster.order("start-apiserver");
-        pause(2);
+        operator.await_ready();
     });
-    operator.await_ready();
 }
 
 #[test]
@@ -177,11 +168,13 @@ fn its_rights_its_crds_and_its_token_are_taken_and_given_back() {
         narrow_x_roles(&cluster);
     });
     amid_churn_and_narrowing(&cluster, 6, || {
+        let old = fs::read_to_string(&token).unwrap();
+        let old = kubeconfig_with(&cluster, "users.0.user", json!({"token": old}));
         cluster.kubectl("delete serviceaccount kubelet-access -n kubelet-access").ok();
         cluster.install(ENABLED);
         cluster.write("token", cluster.token("kubelet-access", "kubelet-access"));
         // The API server remembers a token as good for 10 seconds.
-        pause(12);
+        until(|| cluster.kubectl(&format!("get nodes --kubeconfig {old}")).code, |code| *code != 0);
     });
 }
 
@@ -200,7 +193,9 @@ fn a_policy_that_cannot_be_decoded_still_protects_its_roles() {
         cluster.patch("kap keep", json!({"spec": {"suspend": "yes"}}));
         let report = cluster.await_phase("x-kept", "Refused");
         assert_eq!(each(&report["recommendation"]["blockers"], "code"), ["PolicyInvalid"]);
-        pause(7);
+        // Roles are narrowed in the order in which they became ready.
+        create_wide_roles(&cluster, &["x-later".into()]);
+        await_narrowed(&cluster, "x-later");
     });
     assert!(has_proxy(&cluster, "x-kept"));
     cluster.kubectl("delete kap keep").ok();

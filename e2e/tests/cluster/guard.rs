@@ -243,13 +243,14 @@ fn it_holds_without_the_operator_and_goes_with_the_chart() {
         |it| !it.contains("\"never\""),
     );
     cluster.install(&everything);
-    pause(3);
-    let writes = cluster.operator_writes();
     operator.stop();
-    let operator = cluster.operator();
-    pause(4);
-    assert_eq!(cluster.operator_writes(), writes);
-    operator.stop();
+    let writes_after_a_run = || {
+        let operator = cluster.operator();
+        operator.await_evaluation();
+        operator.stop();
+        cluster.operator_writes()
+    };
+    assert_eq!(writes_after_a_run(), writes_after_a_run());
 
     // The API server must be able to put a stock role back as it starts.
     cluster.kubectl("delete clusterrole system:kubelet-api-admin").ok();

@@ -22,3 +22,4 @@ mod shim;
 mod undo;
 mod upgrade;
 mod usage;
+mod watching;

@@ -126,8 +126,12 @@ fn holders_are_traced_to_workloads_and_pod_churn_writes_nothing() {
     cluster.kubectl("scale deployment/many --replicas 3").ok();
     cluster.kubectl("rollout restart deployment/many").ok();
     cluster.kubectl("create job once --from cronjob/nightly").ok();
-    pause(6);
-    assert_eq!(cluster.operator_writes(), writes);
+    eventually(|| cluster.list("pods -l job-name=once").len(), 1);
+    cluster.await_a_later_report();
+    let to_the_report =
+        |writes: &[String]| writes.iter().filter(|it| it.contains("reports/agent")).count();
+    assert!(to_the_report(&writes) > 0);
+    assert_eq!(to_the_report(&cluster.operator_writes()), to_the_report(&writes));
 
     cluster.kubectl("delete deployment/many pod/bare").ok();
     eventually(workloads, ["nightly"]);

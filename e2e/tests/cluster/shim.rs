@@ -1,6 +1,7 @@
 //! Trouble between the operator and the API server.
 
 use std::{
+    fs,
     io::{self, BufRead, BufReader, Read, Write},
     net::{Shutdown, TcpListener, TcpStream},
     process::{Child, Stdio},
@@ -10,11 +11,19 @@ use std::{
 };
 
 use kubelet_access_e2e::*;
+use serde_json::{Value, json};
+
+/// The operator's kubeconfig, with one value changed.
+pub fn kubeconfig_with(cluster: &Cluster, path: &str, value: Value) -> String {
+    let config =
+        fs::read_to_string(cluster.kubeconfig_of("kubelet-access", "kubelet-access")).unwrap();
+    cluster.write("changed.conf", with(config.parse().unwrap(), path, value).to_string())
+}
 
 /// Stands between the operator and `kubectl proxy`, and answers for the API server when told to.
 pub struct Shim {
     proxy: Child,
-    pub url: String,
+    url: String,
     state: Arc<Mutex<ShimState>>,
 }
 
@@ -50,12 +59,22 @@ impl Shim {
         shim
     }
 
-    /// Returns how many requests have been refused so far.
-    pub fn answer(&self, status: Option<u16>) -> usize {
+    /// An operator that reaches the cluster through it.
+    pub fn operator<'a>(&self, cluster: &'a Cluster) -> Operator<'a> {
+        let kubeconfig =
+            kubeconfig_with(cluster, "clusters.0.cluster", json!({"server": self.url}));
+        cluster.spawn_operator_with(cluster.command(program()), &kubeconfig, "")
+    }
+
+    pub fn refused(&self) -> usize {
+        self.state.lock().unwrap().refused
+    }
+
+    /// Cuts every connection, and answers new ones with `status`, or with `None` passes them on.
+    pub fn answer(&self, status: Option<u16>) {
         let mut state = self.state.lock().unwrap();
         state.status = status;
         state.open.drain(..).for_each(|stream| _ = stream.shutdown(Shutdown::Both));
-        state.refused
     }
 
     /// Cuts every connection, and keeps new ones waiting until `meanwhile` is over.

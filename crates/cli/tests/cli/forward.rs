@@ -29,9 +29,15 @@ struct Mock {
 impl Mock {
     /// Answers with `statuses` in turn, and with 200 after them.
     fn start(statuses: &[u16]) -> Self {
+        Self::with_certificate("CA:FALSE", statuses)
+    }
+
+    fn with_certificate(constraints: &str, statuses: &[u16]) -> Self {
         let dir = TempDir::new().unwrap();
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mock \
-            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -keyout key -out ca";
+        let request = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mock \
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints={constraints} -keyout key -out ca"
+        );
         let made = Command::new("openssl").args(request.split(' ')).current_dir(&dir).output();
         assert!(made.unwrap().status.success());
         fs::write(dir.path().join("token"), "t0ken\n").unwrap();
@@ -138,10 +144,12 @@ fn an_open_pipe_holds_back_neither_events_nor_a_failure() {
 #[test]
 fn the_token_goes_only_to_a_receiver_that_proves_its_name() {
     let (mock, stranger) = (Mock::start(&[]), Mock::start(&[]));
+    let marked_as_a_ca = Mock::with_certificate("CA:TRUE", &[]);
     let ca = |mock: &Mock| mock.dir.path().join("ca").display().to_string();
     for (command, cause) in [
         (mock.command.replace(&ca(&mock), &ca(&stranger)), "invalid peer certificate"),
         (format!("{} --tls-server-name other.test", mock.command), "invalid peer certificate"),
+        (marked_as_a_ca.command.clone(), "Its certificate is marked as a CA"),
         (mock.command.replace(&ca(&mock), "LICENSE"), "holds no certificate"),
         (mock.command.replace("https:", "http:"), "must begin with https://"),
     ] {

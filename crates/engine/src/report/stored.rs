@@ -33,6 +33,7 @@ impl Detail {
 /// Caps the lists, which are sorted worst first, and shortens outsize names. Counts stay true.
 pub fn cap_for_storage(status: &mut KubeletAccessReportStatus) {
     status.subjects.truncate(SUBJECTS);
+    status.subjects.shrink_to_fit();
     status.access.truncate(ACCESS);
     status.findings.truncate(FINDINGS);
     status.policies.truncate(DETAILS);

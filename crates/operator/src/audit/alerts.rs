@@ -10,7 +10,10 @@ use kubelet_access_engine::{Alarm, text::mention};
 use tokio::time::Instant;
 
 use crate::{
-    client::{cluster::Cluster, events::Notice},
+    client::{
+        cluster::Cluster,
+        events::{Alert, Notice},
+    },
     telemetry::labels::{Loss, Reason},
     watch::{stored::report_reference, view::View},
 };
@@ -27,16 +30,15 @@ pub(crate) struct Alerts {
 }
 
 impl Alerts {
-    pub(crate) async fn consider(
+    /// Logs and counts the call if it is alarming, and returns the Event to raise for it.
+    pub(crate) fn consider(
         &mut self,
         cluster: &Cluster,
         view: &View,
         call: &Call,
         may_be_fallback: bool,
-    ) {
-        let Some((alarm, role)) = view.index.alarm(call, may_be_fallback, Utc::now()) else {
-            return;
-        };
+    ) -> Option<Alert> {
+        let (alarm, role) = view.index.alarm(call, may_be_fallback, Utc::now())?;
         cluster.metrics.count_exec(alarm);
         let target = call.target.as_ref();
         tracing::warn!(
@@ -54,23 +56,17 @@ impl Alerts {
             called_at = %call.time,
             "a call through nodes/proxy",
         );
-        let Some((reason, note)) =
-            describe(alarm, call).filter(|_| self.admits(&call.subject, alarm))
-        else {
-            return;
-        };
+        let (reason, note) = describe(alarm, call).filter(|_| self.admits(&call.subject, alarm))?;
         let report = role.as_ref().map(|role| report_reference(&view.reports, role));
         let regarding = (report.filter(|report| report.uid.is_some()))
             .unwrap_or_else(|| core_reference("Node", mention(&call.node)));
         let notice = Notice::new(reason, note, format!("{} {}", call.audit_id, call.time));
-        if let Err(failure) = cluster.announce_alone(&notice, regarding, role.as_ref()).await {
-            tracing::error!("{}", failure.with_cure());
-        }
+        Some(Alert { notice, regarding, role })
     }
 
-    pub(crate) async fn report_loss(&mut self, cluster: &Cluster, loss: Loss) {
+    pub(crate) fn on_loss(&mut self, cluster: &Cluster, loss: Loss) -> Option<Alert> {
         if self.last_loss.is_some_and(|at| at.elapsed() < WINDOW) {
-            return;
+            return None;
         }
         self.last_loss = Some(Instant::now());
         let note = format!(
@@ -80,9 +76,7 @@ impl Alerts {
         );
         let notice = Notice::new(Reason::AuditEventsLost, note, Utc::now().to_rfc3339());
         let regarding = core_reference("Namespace", cluster.client.default_namespace().into());
-        if let Err(failure) = cluster.announce_alone(&notice, regarding, None).await {
-            tracing::error!("{}", failure.with_cure());
-        }
+        Some(Alert { notice, regarding, role: None })
     }
 
     fn admits(&mut self, subject: &Subject, alarm: Alarm) -> bool {

@@ -18,13 +18,17 @@ pub(crate) struct Cluster {
     pub client: Client,
     pub identity: String,
     pub leadership: Leadership,
+    /// The term as leader in which the work was decided. With `None`, every `write` fails.
+    pub term: Option<u64>,
     pub metrics: Arc<Metrics>,
 }
 
 impl Cluster {
     pub(crate) fn check_lead(&self, action: &str) -> Result<(), Failure> {
-        let lost = || Failure::new(action, "this replica no longer holds the lease");
-        self.leadership.term().map(drop).ok_or_else(lost)
+        match self.term.is_some() && self.term == self.leadership.term() {
+            true => Ok(()),
+            false => Err(Failure::new(action, "this replica no longer holds the lease")),
+        }
     }
 
     /// Sends a write, unless the lease has run out since the work began.

@@ -43,6 +43,13 @@ impl Notice {
     }
 }
 
+/// An Event that any replica may raise, leader or not.
+pub(crate) struct Alert {
+    pub notice: Notice,
+    pub regarding: ObjectReference,
+    pub role: Option<RoleRef>,
+}
+
 impl Cluster {
     pub(crate) async fn announce(
         &self,

@@ -1,4 +1,4 @@
-//! Lists objects without decoding them.
+//! Lists objects once, without watching or decoding them.
 //!
 //! kube's own lists hold a page three times over, and leave the API server idle while it is read.
 
@@ -19,7 +19,6 @@ use super::{
 };
 
 pub(crate) const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
-/// After an outage every watch lists at once, so their pages make the peak of memory.
 const PAGE_BYTES: usize = 3 << 19;
 const FIRST_LIMIT: usize = 100;
 const MOST_LIMIT: usize = 500;
@@ -32,8 +31,6 @@ pub(crate) struct Pages {
     params: ListParams,
     coming: JoinSet<Result<String, Failure>>,
     body: String,
-    /// The version that the list is of, and a watch goes on from.
-    pub version: String,
 }
 
 #[derive(Deserialize)]
@@ -64,12 +61,11 @@ impl Pages {
         let (path, action) = (Raw::url_path(&resource, None), format!("list {}", resource.plural));
         let mut coming = JoinSet::new();
         coming.spawn(download(client, &path, &action, &params, FIRST_LIMIT));
-        let (client, body, version) = (client.clone(), String::new(), String::new());
-        Self { client, path, action, params, coming, body, version }
+        Self { client: client.clone(), path, action, params, coming, body: String::new() }
     }
 
     pub(crate) async fn next(&mut self) -> Result<Option<Vec<&RawValue>>, Failure> {
-        let Self { client, path, action, params, coming, body, version } = self;
+        let Self { client, path, action, params, coming, body } = self;
         *body = String::new();
         let Some(download_result) = coming.join_next().await else { return Ok(None) };
         *body = download_result.map_err(|error| Failure::new(action, error))??;
@@ -77,7 +73,6 @@ impl Pages {
         let Page { metadata, items } = serde_json::from_str(body)
             .map_err(|_| Failure::new(action, "the answer is not a list"))?;
         let items = items.unwrap_or_default();
-        *version = metadata.resource_version.unwrap_or_default();
         params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_some() {
             coming.spawn(download(client, path, action, params, limit(items.len(), body.len())));

@@ -29,6 +29,19 @@ impl Watched {
         input_kinds().map(Self::Input).chain([Self::Reports])
     }
 
+    pub(crate) fn is_custom(self) -> bool {
+        matches!(self, Self::Reports | Self::POLICIES)
+    }
+
+    /// For API servers without streaming lists. kube holds a page three times over while it reads it.
+    pub(crate) fn page_size(self) -> u32 {
+        use Kind::{ClusterRoleBinding, RoleBinding, ServiceAccount};
+        match self {
+            Self::Input(ClusterRoleBinding | RoleBinding | ServiceAccount) => 500,
+            _ => 100,
+        }
+    }
+
     pub(crate) fn resource(self) -> ApiResource {
         match self {
             Self::Reports => ApiResource::erase::<KubeletAccessReport>(&()),

@@ -1,7 +1,10 @@
 //! The election, and the loop in which the leader works through its queue.
 
-pub(crate) mod debounce;
+mod backlog;
+mod debounce;
 pub(crate) mod election;
-pub(crate) mod queue;
-pub(crate) mod reconciler;
-pub(crate) mod term;
+mod looks;
+pub(crate) mod main_loop;
+mod queue;
+mod statuses;
+mod term;

@@ -12,6 +12,13 @@ pub(crate) struct Queue {
     by_time: BTreeSet<(Instant, String)>,
 }
 
+#[derive(Debug, PartialEq)]
+pub(crate) struct Queued {
+    pub report: String,
+    pub role: Option<RoleRef>,
+    pub due: Instant,
+}
+
 impl Queue {
     /// `role` is unknown for a report that was found in the cluster.
     pub(crate) fn push(&mut self, report: String, role: Option<RoleRef>, due: Instant) {
@@ -25,10 +32,10 @@ impl Queue {
         self.by_time.first().map(|(due, _)| *due)
     }
 
-    pub(crate) fn pop(&mut self) -> Option<(String, Option<RoleRef>)> {
-        let (_, report) = self.by_time.pop_first()?;
+    pub(crate) fn pop(&mut self) -> Option<Queued> {
+        let (due, report) = self.by_time.pop_first()?;
         let (_, role) = self.by_report.remove(&report)?;
-        Some((report, role))
+        Some(Queued { report, role, due })
     }
 }
 
@@ -47,8 +54,9 @@ mod tests {
         queue.push("b".into(), None, later);
         queue.push("a".into(), None, now);
         queue.push("a".into(), None, later);
-        assert_eq!((queue.next_due(), queue.pop()), (Some(now), Some(("a".into(), Some(role)))));
-        assert_eq!((queue.next_due(), queue.pop()), (Some(later), Some(("b".into(), None))));
+        assert_eq!(queue.next_due(), Some(now));
+        assert_eq!(queue.pop(), Some(Queued { report: "a".into(), role: Some(role), due: now }));
+        assert_eq!(queue.pop(), Some(Queued { report: "b".into(), role: None, due: later }));
         assert_eq!(queue.next_due(), None);
     }
 }

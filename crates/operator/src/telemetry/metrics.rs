@@ -79,7 +79,7 @@ impl Metrics {
             view_stale: register(r, "view_stale", "Whether its view of the cluster is behind"),
             events: register(r, "events", "Events raised"),
             writes: register(r, "writes", "Writes to the API server, the Lease aside"),
-            watch_failures: register(r, "watch_failures", "Watches that had to list afresh"),
+            watch_failures: register(r, "watch_failures", "Lists and watches that failed"),
             exec_calls: register(r, "exec_calls", "Calls through nodes/proxy that may be an exec"),
             audit_requests: register(r, "audit_requests", "Batches sent to the audit receiver"),
             audit_losses: register(r, "audit_losses", "Audit events or batches that were lost"),

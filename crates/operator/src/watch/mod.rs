@@ -2,6 +2,8 @@
 
 pub(crate) mod announced;
 pub(crate) mod follow;
+mod gate;
+pub(crate) mod pods;
 pub(crate) mod stored;
 pub(crate) mod update;
 pub(crate) mod view;

@@ -38,9 +38,13 @@ pub(crate) fn report_reference(
     role: &RoleRef,
 ) -> ObjectReference {
     let name = report_name(role);
+    reference_to(&name, reports.get(&name))
+}
+
+fn reference_to(name: &str, stored: Option<&StoredReport>) -> ObjectReference {
     ObjectReference {
-        uid: reports.get(&name).and_then(|stored| stored.uid.clone()),
-        ..KubeletAccessReport::new(&name, Default::default()).object_ref(&())
+        uid: stored.and_then(|stored| stored.uid.clone()),
+        ..KubeletAccessReport::new(name, Default::default()).object_ref(&())
     }
 }
 
@@ -80,12 +84,10 @@ impl StoredReport {
         }
     }
 
+    /// It names this version of the report, and so will the name of an Event that regards it.
     pub(crate) fn reference(&self, name: &str) -> ObjectReference {
-        ObjectReference {
-            uid: self.uid.clone(),
-            resource_version: Some(self.version.to_string()),
-            ..KubeletAccessReport::new(name, Default::default()).object_ref(&())
-        }
+        let resource_version = Some(self.version.to_string());
+        ObjectReference { resource_version, ..reference_to(name, Some(self)) }
     }
 }
 

@@ -3,6 +3,7 @@
 use kube::api::ObjectMeta;
 use kubelet_access_engine::{Invalid, Key, Object};
 use serde_json::value::RawValue;
+use tokio::sync::mpsc::Sender;
 
 use super::stored::{StoredPolicy, StoredReport};
 use crate::client::{
@@ -15,6 +16,8 @@ pub(crate) enum Update {
     Listing,
     /// It is complete, and whatever it did not hold is gone.
     Listed,
+    /// A watch that had failed has sent every event that it missed.
+    CaughtUp,
     /// The pods of the oldest so many requests have been sent.
     PodsSent(usize),
     Failed(Failure),
@@ -24,18 +27,33 @@ pub(crate) enum Update {
     Deleted(Box<ObjectMeta>),
 }
 
-pub(super) fn reduce(watched: Watched, json: &RawValue) -> Update {
-    let Watched::Input(kind) = watched else {
-        let raw = Raw::new(json.to_owned());
-        let stored = Box::new(StoredReport::read(&raw));
-        return Update::Report(raw.metadata.name.unwrap_or_default(), stored);
-    };
-    let object = decode(kind, json.get());
-    if watched != Watched::POLICIES {
-        return Update::Input(object);
+impl Update {
+    pub(crate) fn of(watched: Watched, json: &RawValue) -> Self {
+        let Watched::Input(kind) = watched else {
+            let raw = Raw::new(json.to_owned());
+            let stored = Box::new(StoredReport::read(&raw));
+            return Self::Report(raw.metadata.name.unwrap_or_default(), stored);
+        };
+        let object = decode(kind, json.get());
+        if watched != Watched::POLICIES {
+            return Self::Input(object);
+        }
+        let invalid = object.as_ref().err().map(|(_, invalid)| invalid);
+        let stored = Box::new(StoredPolicy::read(&Raw::new(json.to_owned()), invalid));
+        let stand_in = |(key, _): (Key, _)| Object::invalid_policy(&key.name, json.get());
+        Self::Policy(object.unwrap_or_else(stand_in), stored)
     }
-    let invalid = object.as_ref().err().map(|(_, invalid)| invalid);
-    let stored = Box::new(StoredPolicy::read(&Raw::new(json.to_owned()), invalid));
-    let stand_in = |(key, _): (Key, _)| Object::invalid_policy(&key.name, json.get());
-    Update::Policy(object.unwrap_or_else(stand_in), stored)
+}
+
+/// The way from one watch to the main loop.
+pub(super) struct Updates {
+    pub watched: Watched,
+    pub sender: Sender<(Watched, Update)>,
+}
+
+impl Updates {
+    pub(super) async fn send(&self, update: Update) {
+        // The receiver only goes away at shutdown.
+        _ = self.sender.send((self.watched, update)).await;
+    }
 }

@@ -36,7 +36,7 @@ pub(crate) struct View {
 struct Behind {
     failure: Option<Failure>,
     /// Hashes of what the list under way has held so far. Deletions during a gap send no event.
-    listed: HashSet<u64>,
+    listed: Option<HashSet<u64>>,
 }
 
 impl View {
@@ -89,7 +89,10 @@ impl View {
         let is_rbac = matches!(watched, Watched::Input(kind) if kind.is_decisive());
         self.rbac_edits += u32::from(is_rbac && self.is_current_on(watched));
         match update {
-            Update::Listing => self.behind.entry(watched).or_default().listed.clear(),
+            Update::Listing => {
+                self.behind.entry(watched).or_default().listed = Some(HashSet::new())
+            }
+            Update::CaughtUp => _ = self.behind.remove(&watched),
             Update::Listed => self.finish_listing(watched),
             Update::Failed(failure) => {
                 self.behind.entry(watched).or_default().failure = Some(failure)
@@ -142,16 +145,38 @@ impl View {
         }
     }
 
+    /// Takes in how a write has left a report. `was_disturbed` says whether the watch has shown
+    /// anything of the report meanwhile. Returns false if somebody else may have written since.
+    pub(crate) fn note_report(
+        &mut self,
+        name: &str,
+        written: Option<StoredReport>,
+        was_disturbed: bool,
+    ) -> bool {
+        match (self.reports.get(name), written) {
+            (Some(seen), Some(written)) if seen.version > written.version => return false,
+            (None, Some(_)) | (Some(_), None) if was_disturbed => return false,
+            (_, Some(written)) => self.reports.insert(name.into(), written),
+            (_, None) => self.reports.remove(name),
+        };
+        true
+    }
+
+    /// Takes in a policy whose status has been written, unless the watch is further already.
+    pub(crate) fn note_policy(&mut self, name: &str, written: StoredPolicy) {
+        if let Some(seen) = self.policies.get_mut(name).filter(|it| it.version <= written.version) {
+            *seen = written;
+        }
+    }
+
     /// Returns whether a list is under way.
     fn note_listed(&mut self, watched: Watched, namespace: &str, name: &str) -> bool {
-        self.behind
-            .get_mut(&watched)
-            .map(|behind| behind.listed.insert(behind.listed.hasher().hash_one((namespace, name))))
-            .is_some()
+        let listed = self.behind.get_mut(&watched).and_then(|behind| behind.listed.as_mut());
+        listed.map(|listed| listed.insert(listed.hasher().hash_one((namespace, name)))).is_some()
     }
 
     fn finish_listing(&mut self, watched: Watched) {
-        let listed = self.behind.remove(&watched).unwrap_or_default().listed;
+        let listed = self.behind.remove(&watched).and_then(|it| it.listed).unwrap_or_default();
         let has = |namespace: &str, name: &str| {
             listed.contains(&listed.hasher().hash_one((namespace, name)))
         };

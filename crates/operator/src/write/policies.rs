@@ -1,20 +1,9 @@
-//! A policy's status, and the Events that go with it.
+//! Writes the status of a policy, and the Events that go with it.
 
-use std::collections::BTreeSet;
-
-use chrono::{DateTime, TimeDelta, Utc};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Api, Resource};
-use kubelet_access_api::{
-    Compliance, Counts, KubeletAccessPolicy, KubeletAccessPolicySpec, KubeletAccessPolicyStatus,
-    KubeletAccessReportStatus,
-};
-use kubelet_access_engine::{
-    Invalid, condition,
-    text::{clip, count, mention, printable},
-};
+use kubelet_access_api::{KubeletAccessPolicy, KubeletAccessPolicyStatus};
 
-use super::{guards::INEXACT, reports::keep_transition_times};
 use crate::{
     client::{
         cluster::{Cluster, post_params},
@@ -22,156 +11,39 @@ use crate::{
         failure::Failure,
         undecoded::{Raw, Watched},
     },
-    telemetry::{labels::Reason, metrics::ReportLabels},
     watch::stored::{StoredPolicy, version},
 };
 
-const EXPIRY_NOTICE: TimeDelta = TimeDelta::days(7);
-
-/// What one report adds to the status of policies.
-pub(crate) struct Contribution {
-    pub labels: ReportLabels,
-    policies: Vec<String>,
-    /// As `POLICY/EXCEPTION`.
-    exceptions: BTreeSet<String>,
+pub(crate) struct StatusWrite {
+    pub name: String,
+    pub stored: StoredPolicy,
+    pub notices: Vec<Notice>,
+    pub status: KubeletAccessPolicyStatus,
 }
 
-impl Contribution {
-    pub(crate) fn of(status: &KubeletAccessReportStatus) -> Self {
-        Self {
-            labels: ReportLabels {
-                compliance: status.compliance,
-                severity: status.severity,
-                phase: status.narrowing.as_ref().map(|narrowing| narrowing.phase),
-            },
-            policies: status.policies.clone(),
-            exceptions: status.subjects.iter().flat_map(|it| &it.exceptions).cloned().collect(),
-        }
-    }
-}
-
-/// The status of a usable policy, given every report.
-pub(crate) fn summarize<'a>(
-    name: &str,
-    spec: &KubeletAccessPolicySpec,
-    reports: impl Iterator<Item = &'a Contribution>,
-    now: DateTime<Utc>,
-) -> KubeletAccessPolicyStatus {
-    let mut counts = Counts::default();
-    let mut selected = 0;
-    let mut used = BTreeSet::new();
-    for report in reports {
-        used.extend(
-            report.exceptions.iter().filter_map(|it| it.strip_prefix(name)?.strip_prefix('/')),
-        );
-        if report.policies.iter().any(|policy| policy == name) {
-            selected += 1;
-            *match report.labels.compliance {
-                Compliance::Violation => &mut counts.violation,
-                Compliance::Excepted => &mut counts.excepted,
-                Compliance::Inactive => &mut counts.inactive,
-                Compliance::Compliant => &mut counts.compliant,
-                Compliance::System => &mut counts.system,
-            } += 1;
-        }
-    }
-    let message = format!("Applies to {} with kubelet access", count(selected, "role"));
-    let mut status = KubeletAccessPolicyStatus {
-        conditions: vec![condition("Ready", true, "Evaluated", message, now)],
-        counts: Some(counts),
-        ..Default::default()
-    };
-    for exception in &spec.exceptions {
-        let lapses_by = |time| exception.expires.is_some_and(|expires| expires <= time);
-        if lapses_by(now) {
-            status.expired_exceptions.push(exception.name.clone());
-            continue;
-        }
-        if lapses_by(now + EXPIRY_NOTICE) {
-            status.expiring_exceptions.push(exception.name.clone());
-        }
-        if !used.contains(&*exception.name) {
-            status.unused_exceptions.push(exception.name.clone());
-        }
-    }
-    status
-}
-
-pub(crate) fn invalid_status(
-    stored: &StoredPolicy,
-    now: DateTime<Utc>,
-) -> KubeletAccessPolicyStatus {
-    let cause = stored.invalid.as_ref().map(Invalid::to_string).unwrap_or_default();
-    let message = format!("The policy is ignored: {cause}");
-    let message = printable(&clip(&message, 1024)).into_owned();
-    let conditions = vec![
-        condition("Ready", false, "Invalid", &message, now),
-        condition("Stalled", true, "Invalid", &message, now),
-    ];
-    KubeletAccessPolicyStatus { conditions, ..Default::default() }
-}
-
-/// Announces what is new in `status` and stores it, unless it is stored already.
-pub(crate) async fn write_status(
-    cluster: &Cluster,
-    name: &str,
-    stored: &mut StoredPolicy,
-    mut status: KubeletAccessPolicyStatus,
-) -> Result<(), Failure> {
-    status.observed_generation = stored.generation;
-    status.conditions.iter_mut().for_each(|it| it.observed_generation = stored.generation);
-    keep_transition_times(&mut status.conditions, &stored.status.conditions);
-    if status == stored.status {
-        return Ok(());
-    }
-    let mut policy = KubeletAccessPolicy::new(name, Default::default());
-    policy.metadata.resource_version = Some(stored.version.to_string());
-    let reference = ObjectReference {
-        uid: stored.uid.clone(),
-        resource_version: policy.metadata.resource_version.clone(),
-        ..policy.object_ref(&())
-    };
-    for notice in notices(&stored.status, &status) {
-        // The status says the same, so a lost Event must not hold it up.
-        if let Err(failure) = cluster.announce(&notice, reference.clone(), None).await {
-            tracing::error!("{}", failure.with_cure());
-        }
-    }
-    policy.status = Some(status.clone());
-    // The answer holds the spec, which may be the very thing that cannot be decoded.
-    let api = Api::<Raw>::all_with(cluster.client.clone(), &Watched::POLICIES.resource());
-    let params = post_params();
-    let request = api.replace_subresource("status", name, &params, &policy);
-    let written = cluster.write("kubeletaccesspolicies/status", request).await?;
-    stored.version = version(written.metadata.resource_version.as_deref());
-    stored.status = status;
-    Ok(())
-}
-
-fn notices(old: &KubeletAccessPolicyStatus, new: &KubeletAccessPolicyStatus) -> Vec<Notice> {
-    let notice = |reason, note: String| Notice::new(reason, note.clone(), note);
-    let mut notices = Vec::new();
-    for (kind, reason) in [("Stalled", Reason::PolicyInvalid), (INEXACT, Reason::GuardInexact)] {
-        let message = |status: &KubeletAccessPolicyStatus| {
-            status.conditions.iter().find(|it| it.type_ == kind).map(|it| it.message.clone())
+impl StatusWrite {
+    pub(super) async fn run(self, cluster: &Cluster) -> Result<StoredPolicy, Failure> {
+        let Self { name, stored, notices, status } = self;
+        let mut policy = KubeletAccessPolicy::new(&name, Default::default());
+        policy.metadata.resource_version = Some(stored.version.to_string());
+        let reference = ObjectReference {
+            uid: stored.uid.clone(),
+            resource_version: policy.metadata.resource_version.clone(),
+            ..policy.object_ref(&())
         };
-        if let Some(message) = message(new).filter(|_| message(old) != message(new)) {
-            notices.push(notice(reason, message));
+        for notice in notices {
+            // The status says the same, so a lost Event must not hold it up.
+            if let Err(failure) = cluster.announce(&notice, reference.clone(), None).await {
+                tracing::error!("{}", failure.with_cure());
+            }
         }
+        policy.status = Some(status.clone());
+        // The answer holds the spec, which may be the very thing that cannot be decoded.
+        let api = Api::<Raw>::all_with(cluster.client.clone(), &Watched::POLICIES.resource());
+        let params = post_params();
+        let request = api.replace_subresource("status", &name, &params, &policy);
+        let written = cluster.write("kubeletaccesspolicies/status", request).await?;
+        let version = version(written.metadata.resource_version.as_deref());
+        Ok(StoredPolicy { version, status, ..stored })
     }
-    for (reason, old, new, verb) in [
-        (
-            Reason::ExceptionExpiring,
-            &old.expiring_exceptions,
-            &new.expiring_exceptions,
-            "expires within seven days",
-        ),
-        (Reason::ExceptionExpired, &old.expired_exceptions, &new.expired_exceptions, "has expired"),
-    ] {
-        let added = new.iter().filter(|name| !old.contains(name));
-        notices.extend(
-            added.map(|name| notice(reason, format!("Exception {} {verb}.", mention(name)))),
-        );
-    }
-    notices
 }

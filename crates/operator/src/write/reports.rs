@@ -1,12 +1,10 @@
-//! Brings one stored report in line with its evaluation.
+//! Writes one report, and the Events that go with it.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
     Api,
     api::{DeleteParams, Patch, Preconditions},
 };
 use kubelet_access_api::{KubeletAccessReport, KubeletAccessReportStatus, RoleRef};
-use kubelet_access_engine::{Evaluation, cap_for_storage};
 use serde_json::json;
 
 use crate::{
@@ -16,75 +14,72 @@ use crate::{
         failure::Failure,
     },
     watch::{
-        announced::{Announced, Caution, Milestone},
+        announced::Announced,
         stored::{StoredReport, digest_of},
     },
 };
 
 const RESOURCE: &str = "kubeletaccessreports";
 
-/// A condition keeps its time for as long as it keeps its status.
-pub(crate) fn keep_transition_times(conditions: &mut [Condition], stored: &[Condition]) {
-    for condition in conditions {
-        let same =
-            |it: &&Condition| (&it.type_, &it.status) == (&condition.type_, &condition.status);
-        if let Some(stored) = stored.iter().find(same) {
-            condition.last_transition_time = stored.last_transition_time.clone();
-        }
-    }
+/// The writes for one report, in the order of these fields.
+pub(crate) struct ReportWrite {
+    pub name: String,
+    pub role: RoleRef,
+    pub stored: Option<StoredReport>,
+    /// The labels and spec, if they differ from the stored ones.
+    pub head: Option<KubeletAccessReport>,
+    pub on_narrowing: Option<Notice>,
+    pub on_caution: Option<Notice>,
+    pub on_violators: Option<Notice>,
+    /// What Events have told, before and after those three.
+    pub announced: Announced,
+    pub next: Announced,
+    /// `None` deletes the report.
+    pub status: Option<KubeletAccessReportStatus>,
 }
 
-/// The writes for one report. After [`ReportSync::run`] its fields say how far they got.
-pub(crate) struct ReportSync {
+/// How far a [`ReportWrite`] got.
+pub(crate) struct ReportWritten {
     pub name: String,
     pub stored: Option<StoredReport>,
     pub announced: Announced,
+    pub failure: Option<Failure>,
 }
 
-impl ReportSync {
-    pub(crate) async fn run(
-        &mut self,
-        cluster: &Cluster,
-        evaluation: Option<Evaluation>,
-    ) -> Result<(), Failure> {
-        let api = Api::<KubeletAccessReport>::all(cluster.client.clone());
-        let role =
-            evaluation.as_ref().map(|it| &it.role).or(self.stored.as_ref().map(|it| &it.role));
-        let Some(role) = role.cloned() else { return Ok(()) };
-        let on_violators =
-            Notice::on_violators(&role, &self.announced.violators, evaluation.as_ref());
-        let on_narrowing = evaluation
-            .as_ref()
-            .and_then(|it| Notice::on_narrowing(self.announced.narrowing.as_ref(), it));
-        let milestone = evaluation.as_ref().and_then(|it| Milestone::of(&it.status));
-        let on_caution =
-            evaluation.as_ref().and_then(|it| Notice::on_caution(self.announced.caution, it));
-        let caution = evaluation.as_ref().and_then(|it| Caution::of(&it.status));
-        let violators = evaluation.as_ref().map(|it| it.violators.clone()).unwrap_or_default();
-        let desired = evaluation.map(Evaluation::into_report);
+impl ReportWrite {
+    pub(super) async fn run(mut self, cluster: &Cluster) -> ReportWritten {
+        let failure = self.write(cluster).await.err();
+        ReportWritten { name: self.name, stored: self.stored, announced: self.announced, failure }
+    }
 
-        if let Some(desired) = &desired {
-            self.write_head(cluster, &api, desired).await?;
+    async fn write(&mut self, cluster: &Cluster) -> Result<(), Failure> {
+        let api = Api::<KubeletAccessReport>::all(cluster.client.clone());
+        if let Some(head) = self.head.take() {
+            self.write_head(cluster, &api, &head).await?;
         }
         // The Event goes before the status that records it, but its failure holds nothing up.
-        let announce = async |notice: Option<Notice>| match (notice, &self.stored) {
-            (Some(notice), Some(stored)) => {
-                cluster.announce(&notice, stored.reference(&self.name), Some(&role)).await
-            }
-            _ => Ok(()),
-        };
-        let announcement =
-            (announce(on_narrowing).await.map(|()| self.announced.narrowing = milestone))
-                .and(announce(on_caution).await.map(|()| self.announced.caution = caution))
-                .and(announce(on_violators).await.map(|()| self.announced.violators = violators));
-        match desired.and_then(|report| report.status) {
+        let announcement = self.announce(cluster).await;
+        match self.status.take() {
             Some(status) => self.write_status(cluster, &api, status).await?,
             None => self.delete(cluster, &api).await?,
         }
         announcement
     }
 
-    /// Labels and spec. Labels and annotations that others have added are left alone.
+    async fn announce(&mut self, cluster: &Cluster) -> Result<(), Failure> {
+        let Some(stored) = &self.stored else { return Ok(()) };
+        let raise = async |notice: &Option<Notice>| match notice {
+            Some(it) => cluster.announce(it, stored.reference(&self.name), Some(&self.role)).await,
+            None => Ok(()),
+        };
+        let Announced { violators, narrowing, caution } = std::mem::take(&mut self.next);
+        let known = &mut self.announced;
+        (raise(&self.on_narrowing).await.map(|()| known.narrowing = narrowing))
+            .and(raise(&self.on_caution).await.map(|()| known.caution = caution))
+            .and(raise(&self.on_violators).await.map(|()| known.violators = violators))
+    }
+
+    /// Labels and annotations that others have added are left alone.
     async fn write_head(
         &mut self,
         cluster: &Cluster,
@@ -93,7 +88,6 @@ impl ReportSync {
     ) -> Result<(), Failure> {
         let head_digest = StoredReport::of(desired).head_digest;
         let written = match &self.stored {
-            Some(stored) if stored.head_digest == head_digest => return Ok(()),
             Some(stored) => {
                 let RoleRef { kind, namespace, name } = &desired.spec.role;
                 let patch = Patch::Merge(json!({
@@ -105,10 +99,7 @@ impl ReportSync {
                 }));
                 cluster.write(RESOURCE, api.patch(&self.name, &patch_params(), &patch)).await?
             }
-            None => {
-                let head = KubeletAccessReport { status: None, ..desired.clone() };
-                cluster.write(RESOURCE, api.create(&post_params(), &head)).await?
-            }
+            None => cluster.write(RESOURCE, api.create(&post_params(), desired)).await?,
         };
         self.stored = Some(StoredReport { head_digest, ..StoredReport::of(&written) });
         Ok(())
@@ -121,8 +112,7 @@ impl ReportSync {
         mut status: KubeletAccessReportStatus,
     ) -> Result<(), Failure> {
         let Some(stored) = &mut self.stored else { return Ok(()) };
-        cap_for_storage(&mut status);
-        keep_transition_times(&mut status.conditions, &stored.conditions);
+        // Whoever could not be announced must be news again after a restart.
         status.violator_digest = self.announced.violators.to_string();
         let status_digest = digest_of(&status);
         if stored.status_digest == status_digest {

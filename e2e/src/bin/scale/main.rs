@@ -66,13 +66,12 @@ fn main() {
 }
 
 impl Bench {
-    /// The leader exports its summary once it has been through every role.
     fn start_operator(&self, args: &str) -> (Operator<'_>, Duration) {
         let Self { cluster, program, .. } = self;
         let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
         let start = Instant::now();
         let operator = cluster.spawn_operator_with(cluster.command(program), &kubeconfig, args);
-        until(|| operator.metric("policies{state=\"valid\"}"), Option::is_some);
+        operator.await_evaluation();
         (operator, start.elapsed())
     }
 

@@ -48,6 +48,8 @@ pub(super) enum Decision {
 /// What a leader remembers of its own work.
 pub(super) struct Memory {
     per_minute: usize,
+    /// Each has taken a slot, though it may yet fail.
+    pub changes_under_way: usize,
     ready_since: BTreeMap<String, Instant>,
     changes: VecDeque<Change>,
     contests: BTreeMap<String, Contest>,
@@ -114,6 +116,7 @@ impl Memory {
     pub(super) fn new(per_minute: usize) -> Self {
         Self {
             per_minute,
+            changes_under_way: 0,
             ready_since: BTreeMap::new(),
             changes: VecDeque::new(),
             contests: BTreeMap::new(),
@@ -126,10 +129,10 @@ impl Memory {
     }
 
     /// When the limit on changes a minute next leaves room for one.
-    pub(super) fn next_slot(&self, now: Instant) -> Instant {
-        match self.per_minute.checked_sub(1) {
+    fn next_slot(&self, now: Instant) -> Instant {
+        match self.per_minute.checked_sub(1 + self.changes_under_way) {
             Some(others) => self.changes.iter().nth_back(others).map_or(now, |it| it.at + MINUTE),
-            None => now + MINUTE,
+            None => now + RECHECK,
         }
     }
 
@@ -212,6 +215,9 @@ mod tests {
         assert_eq!(at(&memory, start), Decision::Settle(start + SETTLE));
         memory.note_readiness("r", true, start);
         assert_eq!(at(&memory, start + SETTLE), Decision::Take);
+        memory.changes_under_way = 1;
+        assert_eq!(at(&memory, start + SETTLE), Decision::Settle(start + SETTLE + RECHECK));
+        memory.changes_under_way = 0;
         memory.note_change("other", StepKind::Observe, start);
         assert_eq!(at(&memory, start + SETTLE), Decision::Settle(start + MINUTE));
         assert_eq!(at(&memory, start + MINUTE), Decision::Take);

@@ -13,13 +13,14 @@ use std::{
 use chrono::TimeDelta;
 use fastrand::Rng;
 use futures::FutureExt;
-use kubelet_access_api::RoleRef;
-use kubelet_access_engine::{Index, Kind};
+use kubelet_access_api::{NarrowingStatus, RoleRef};
+use kubelet_access_engine::{Assessor, Index, Kind};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use self::cluster::{AGGREGATE, FakeCluster, Fault, decode, has_proxy, key};
-use super::{Narrower, Now};
+use super::{Narrower, Now, Occasion};
+use crate::write::narrowing::edits::{Edit, RoleWrite};
 
 const ROLES: [&str; 3] = ["r0", "r1", "r2"];
 const AGENTS: [&str; 2] = ["agent0", "agent1"];
@@ -212,16 +213,7 @@ impl History {
         self.cluster.fault.set(fault);
         for name in ROLES {
             let (role, before) = (RoleRef::cluster_role(name), self.role(name));
-            let Self { cluster, narrower, index, now, .. } = self;
-            let work = async {
-                let prepared = narrower.prepare(cluster, index, &role, false, *now).await;
-                let (assessment, is_reported) = (prepared.assessment, prepared.failure.is_none());
-                _ = narrower
-                    .write(cluster, index, &role, assessment.step, is_reported, now.instant)
-                    .await;
-                assessment.evaluation.and_then(|it| it.status.narrowing)
-            };
-            let status = work.now_or_never().unwrap();
+            let status = self.look_at(&role);
             self.withheld += usize::from(status.is_some_and(|it| it.undo_withheld));
             if let Some((before, after)) = before.zip(self.role(name)).filter(|(a, b)| a != b) {
                 self.note_write(name, &before, &after);
@@ -231,6 +223,33 @@ impl History {
             self.restart();
             self.watch(0);
         }
+    }
+
+    /// As the leader does, but with each request answered at once.
+    fn look_at(&mut self, role: &RoleRef) -> Option<NarrowingStatus> {
+        let now = self.now;
+        let Self { cluster, narrower, index, .. } = self;
+        let occasion = Occasion { began: now.instant, now, awaits_pods: false };
+        let prepared = loop {
+            let prepared = narrower.prepare(&mut Assessor::new(index, now.time), role, occasion);
+            match prepared.map_err(|question| question.ask(cluster).now_or_never().unwrap()) {
+                Ok(prepared) => break prepared,
+                Err(answer) => narrower.learn(index, answer, now.instant),
+            }
+        };
+        let is_reported = prepared.failure.is_none();
+        let step = prepared.assessment.step;
+        let edit = step.and_then(|step| narrower.edit(index, role, step, is_reported).unwrap());
+        self.write(role, edit);
+        self.write(role, self.narrower.amendment(&self.index, role));
+        prepared.assessment.evaluation?.status.narrowing
+    }
+
+    fn write(&mut self, role: &RoleRef, edit: Option<Edit>) {
+        let Some(edit) = edit else { return };
+        let write = RoleWrite { role: role.clone(), report: Default::default(), edit };
+        let written = write.run(&self.cluster).now_or_never().unwrap();
+        _ = self.narrower.note_written(&mut self.index, written, self.now.instant);
     }
 
     fn note_write(&mut self, name: &'static str, before: &Value, after: &Value) {

@@ -5,6 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
 };
 
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{ResourceExt, api::ObjectMeta};
 use kubelet_access_api::{KubeletAccessReceipt, RoleRef};
 use kubelet_access_engine::{Index, Key, Kind, MANAGER, Object};
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     client::{events::Notice, failure::Failure},
-    write::narrowing::requests::{Rehearsal, Requests},
+    write::narrowing::api::{NarrowingApi, Rehearsal},
 };
 
 /// It selects the roles that have the label `feeds`.
@@ -140,7 +141,7 @@ impl FakeCluster {
     }
 }
 
-impl Requests for FakeCluster {
+impl NarrowingApi for FakeCluster {
     async fn has_restraint(&self) -> Result<bool, Failure> {
         self.request(true, |_| Ok(true))
     }
@@ -210,7 +211,7 @@ impl Requests for FakeCluster {
         })
     }
 
-    async fn announce(&self, _: &RoleRef, _: &Notice) -> Result<(), Failure> {
+    async fn announce(&self, _: &RoleRef, _: &ObjectReference, _: &Notice) -> Result<(), Failure> {
         self.request(false, |_| Ok(()))
     }
 }

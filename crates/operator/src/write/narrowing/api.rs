@@ -1,9 +1,8 @@
 //! All that narrowing asks of the API server. The model test stands in for it.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::api::admissionregistration::v1::{
-    ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
+use k8s_openapi::api::{
+    admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
+    core::v1::ObjectReference,
 };
 use kube::{
     Api, ResourceExt,
@@ -13,20 +12,17 @@ use kubelet_access_api::{KubeletAccessReceipt, RoleRef};
 use kubelet_access_engine::{Index, Key, Object};
 use serde_json::{Value, json};
 
-use crate::{
-    client::{
-        cluster::{Cluster, fetch, patch_params},
-        events::Notice,
-        failure::Failure,
-        lists::{read_cluster_rbac, read_receipts},
-        roles::RoleApi,
-        undecoded::config_map,
-    },
-    watch::stored::{StoredReport, report_reference},
+use crate::client::{
+    cluster::{Cluster, fetch, patch_params},
+    events::Notice,
+    failure::Failure,
+    lists::{read_cluster_rbac, read_receipts},
+    roles::RoleApi,
+    undecoded::config_map,
 };
 
 /// The chart's ValidatingAdmissionPolicy on the operator's own writes, and its binding.
-pub(super) const RESTRAINT: &str = "kubelet-access-restraint";
+pub(crate) const RESTRAINT: &str = "kubelet-access-restraint";
 const RECEIPTS: &str = "kubeletaccessreceipts";
 
 /// What became of a forbidden edit, sent as a dry run.
@@ -38,7 +34,7 @@ pub(crate) enum Rehearsal {
     Admitted,
 }
 
-pub(crate) trait Requests {
+pub(crate) trait NarrowingApi {
     async fn has_restraint(&self) -> Result<bool, Failure>;
     async fn rehearse_forbidden_edit(&self, role: &str) -> Result<Rehearsal, Failure>;
     async fn config_map(&self, key: &Key) -> Result<Option<Object>, Failure>;
@@ -52,57 +48,59 @@ pub(crate) trait Requests {
     async fn amend_receipt(&self, receipt: &KubeletAccessReceipt) -> Result<(), Failure>;
     async fn patch_role(&self, role: &str, patch: &Value) -> Result<(), Failure>;
     async fn release_rules(&self, role: &str) -> Result<(), Failure>;
-    async fn announce(&self, role: &RoleRef, notice: &Notice) -> Result<(), Failure>;
+    async fn announce(
+        &self,
+        role: &RoleRef,
+        report: &ObjectReference,
+        notice: &Notice,
+    ) -> Result<(), Failure>;
 }
 
-pub(crate) struct ApiServer<'a> {
-    pub cluster: &'a Cluster,
-    pub reports: &'a BTreeMap<String, StoredReport>,
-}
+pub(crate) struct ApiServer<'a>(pub &'a Cluster);
 
 impl ApiServer<'_> {
     fn role(&self, name: &str) -> RoleApi {
-        RoleApi::new(&self.cluster.client, name)
+        RoleApi::new(&self.0.client, name)
     }
 
     async fn patch_receipt(&self, name: &str, patch: Patch<Value>) -> Result<(), Failure> {
-        let api = Api::<KubeletAccessReceipt>::all(self.cluster.client.clone());
+        let api = Api::<KubeletAccessReceipt>::all(self.0.client.clone());
         let is_apply = matches!(patch, Patch::Apply(_));
         let params = if is_apply { patch_params().force() } else { patch_params() };
-        self.cluster.write(RECEIPTS, api.patch(name, &params, &patch)).await.map(drop)
+        let written = self.0.write(RECEIPTS, api.patch(name, &params, &patch)).await;
+        written.map(drop).map_err(Failure::about_a_crd)
     }
 }
 
-impl Requests for ApiServer<'_> {
+impl NarrowingApi for ApiServer<'_> {
     async fn has_restraint(&self) -> Result<bool, Failure> {
         let action = "read the restraint";
-        let policies = Api::<ValidatingAdmissionPolicy>::all(self.cluster.client.clone());
-        let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(self.cluster.client.clone());
+        let policies = Api::<ValidatingAdmissionPolicy>::all(self.0.client.clone());
+        let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(self.0.client.clone());
         Ok(fetch(action, policies.get_metadata(RESTRAINT)).await?.is_some()
             && fetch(action, bindings.get_metadata(RESTRAINT)).await?.is_some())
     }
 
     async fn rehearse_forbidden_edit(&self, role: &str) -> Result<Rehearsal, Failure> {
         let edit = json!({"metadata": {"labels": {"kubeletaccess.io/restraint-test": "dry-run"}}});
-        let refusal = format!("ValidatingAdmissionPolicy '{RESTRAINT}'");
         match self.role(role).rehearse(&edit).await {
             Ok(_) => Ok(Rehearsal::Admitted),
-            Err(failure) if failure.mentions(&refusal) => Ok(Rehearsal::Restrained),
+            Err(failure) if failure.is_refused_by(RESTRAINT) => Ok(Rehearsal::Restrained),
             Err(failure) if failure.is_forbidden() => Ok(Rehearsal::Forbidden),
             Err(failure) => Err(failure),
         }
     }
 
     async fn config_map(&self, key: &Key) -> Result<Option<Object>, Failure> {
-        config_map(&self.cluster.client, key).await
+        config_map(&self.0.client, key).await
     }
 
     async fn receipts(&self) -> Result<Vec<KubeletAccessReceipt>, Failure> {
-        read_receipts(&self.cluster.client).await
+        read_receipts(&self.0.client).await
     }
 
     async fn current_rbac(&self) -> Result<Index, Failure> {
-        read_cluster_rbac(&self.cluster.client).await
+        read_cluster_rbac(&self.0.client).await
     }
 
     async fn current_role(&self, role: &str) -> Result<Option<ObjectMeta>, Failure> {
@@ -122,16 +120,21 @@ impl Requests for ApiServer<'_> {
     }
 
     async fn patch_role(&self, role: &str, patch: &Value) -> Result<(), Failure> {
-        self.cluster.write("clusterroles", self.role(role).patch(patch)).await.map(drop)
+        self.0.write("clusterroles", self.role(role).patch(patch)).await.map(drop)
     }
 
     async fn release_rules(&self, role: &str) -> Result<(), Failure> {
         let api = self.role(role);
         let Some(patch) = api.release_patch().await? else { return Ok(()) };
-        self.cluster.write("clusterroles", api.patch(&patch)).await.map(drop)
+        self.0.write("clusterroles", api.patch(&patch)).await.map(drop)
     }
 
-    async fn announce(&self, role: &RoleRef, notice: &Notice) -> Result<(), Failure> {
-        self.cluster.announce(notice, report_reference(self.reports, role), Some(role)).await
+    async fn announce(
+        &self,
+        role: &RoleRef,
+        report: &ObjectReference,
+        notice: &Notice,
+    ) -> Result<(), Failure> {
+        self.0.announce(notice, report.clone(), Some(role)).await
     }
 }

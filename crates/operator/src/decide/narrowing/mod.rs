@@ -1,0 +1,272 @@
+//! Decides when to narrow a role, and when to undo that.
+//!
+//! The engine says which step is next, [`Facts`] what must be read before it, and [`decide`] whether to
+//! take it now.
+
+mod facts;
+#[cfg(test)]
+mod model;
+mod timing;
+
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kubelet_access_api::{BlockerCode, KubeletAccessPolicySpec, NarrowingMode, Phase, RoleRef};
+use kubelet_access_engine::{
+    Assessment, Assessor, Detail, Index, Step, StepKind, condition, text::mention,
+};
+use tokio::time::Instant;
+
+use self::{
+    facts::{CONFIG_MAP_AGE, Facts, Read, not_enabled},
+    timing::{Decision, Memory, RECHECK, Restraint, Situation, decide, may_go_unreported},
+};
+use super::now::Now;
+use crate::{
+    client::failure::Failure,
+    write::narrowing::{
+        edits::{Edit, Effect, RoleWritten},
+        questions::{Answer, Question},
+    },
+};
+
+pub(crate) struct Narrower {
+    memory: Memory,
+    facts: Facts,
+}
+
+/// The circumstances of one look at a role.
+#[derive(Clone, Copy)]
+pub(crate) struct Occasion {
+    /// When the look began. It may have waited for answers since.
+    pub began: Instant,
+    pub now: Now,
+    /// Whether the pods of some new holder have yet to come.
+    pub awaits_pods: bool,
+}
+
+/// An assessment, with its step held back unless it is to be taken now.
+#[derive(Default)]
+pub(crate) struct Prepared {
+    pub assessment: Assessment,
+    pub look_again: Option<Instant>,
+    /// A read that failed. The report can be written all the same.
+    pub failure: Option<Failure>,
+}
+
+impl Prepared {
+    fn look_again_by(&mut self, due: Instant) {
+        self.look_again = self.look_again.into_iter().chain([due]).min();
+    }
+}
+
+/// Reading them may make `allowUnverified` needless, so it is the cure to try first.
+fn point_to_config_maps(assessment: &mut Assessment) {
+    let advice = assessment.evaluation.iter_mut().flat_map(|it| &mut it.status.recommendation);
+    for blocker in advice.flat_map(|it| &mut it.blockers) {
+        if blocker.code == BlockerCode::Unverified {
+            blocker.message += " But first try the chart's narrowing.enabled, without which the \
+                operator cannot read ConfigMaps.";
+        }
+    }
+}
+
+fn nonce() -> Result<String, Failure> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| Failure::new("get random bytes", error))?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}
+
+impl Narrower {
+    pub(crate) fn new(per_minute: usize) -> Self {
+        Self { memory: Memory::new(per_minute), facts: Facts::default() }
+    }
+
+    /// Takes in the answer to a question that was `asked` at that time.
+    pub(crate) fn learn(&mut self, index: &mut Index, answer: Answer, asked: Instant) {
+        self.facts.learn(index, answer, asked);
+    }
+
+    pub(crate) fn forget_unused(&mut self, index: &mut Index, now: Instant) {
+        self.facts.forget_unused_config_maps(index, now);
+    }
+
+    /// Whether the operator may edit roles, if the policy asks it to. The error is a question that must
+    /// be answered first.
+    pub(crate) fn condition(
+        &self,
+        policy: &KubeletAccessPolicySpec,
+        began: Instant,
+        now: Now,
+    ) -> Result<Read<Option<Condition>>, Question> {
+        if policy.narrowing.as_ref().is_none_or(|it| it.mode != Some(NarrowingMode::Apply)) {
+            return Ok(Ok(None));
+        }
+        let kind = "Narrowing";
+        Ok(self.facts.restraint(began)?.map(|has_restraint| {
+            Some(match self.facts.blocker(has_restraint) {
+                Some(blocker) => condition(kind, false, blocker.code, blocker.message, now.time),
+                None => condition(kind, true, "Enabled", "The operator may edit roles", now.time),
+            })
+        }))
+    }
+
+    /// Assesses a role, and decides on its step. The error is a question that must be answered first.
+    pub(crate) fn prepare(
+        &mut self,
+        assessor: &mut Assessor<'_>,
+        role: &RoleRef,
+        Occasion { began, now, awaits_pods }: Occasion,
+    ) -> Result<Prepared, Question> {
+        let receipts = self.facts.receipts(began)?;
+        // Right before a change, nothing will do that was read for an earlier look.
+        let is_ripe = self.memory.ripe_at(&role.name, now.instant) <= now.instant;
+        let at_most = |age| if is_ripe { Duration::ZERO } else { age };
+        let assessment = assessor.assess(role, Detail::Brief);
+        let mut prepared = Prepared { assessment, ..Default::default() };
+        if !prepared.assessment.config_maps.is_empty() {
+            prepared.look_again_by(now.instant + CONFIG_MAP_AGE);
+            let max_age = at_most(CONFIG_MAP_AGE);
+            prepared.failure =
+                self.check_config_maps(&mut prepared.assessment, began, max_age)?.err();
+        }
+        if let Some(time) = prepared.assessment.look_again {
+            prepared.look_again_by(now.instant_of(time));
+        }
+        // A Role may bear a ClusterRole's name, and never has a step.
+        if role.namespace.is_some() {
+            return Ok(prepared);
+        }
+        self.note_holders(&role.name, &prepared.assessment, now.instant);
+        let Some(step) = prepared.assessment.step.take() else {
+            self.memory.note_readiness(&role.name, false, now.instant);
+            return Ok(prepared);
+        };
+
+        let restraint = match prepared.failure.take() {
+            Some(failure) => Err(failure),
+            None => self.restraint(&role.name, step.kind, began, at_most(RECHECK))?,
+        };
+        let situation = Situation {
+            role: &role.name,
+            kind: step.kind,
+            due: now.instant_of(step.due),
+            restraint: restraint.clone().unwrap_or(Restraint::Unknown),
+            has_receipts: receipts.is_ok(),
+            awaits_pods,
+        };
+        prepared.failure = restraint.err().or(receipts.err());
+        let decision = decide(&self.memory, &situation, now.instant);
+        let is_ready = matches!(decision, Decision::Take | Decision::Settle(_));
+        self.memory.note_readiness(&role.name, is_ready && step.kind.is_a_change(), now.instant);
+        match decision {
+            Decision::Take => prepared.assessment.step = Some(step),
+            Decision::Settle(due) | Decision::Wait(due) => prepared.look_again_by(due),
+            Decision::Refuse(blocker) => {
+                if let Some(evaluation) = &mut prepared.assessment.evaluation {
+                    evaluation.refuse(blocker);
+                }
+                prepared.look_again_by(now.instant + RECHECK);
+            }
+        }
+        Ok(prepared)
+    }
+
+    /// The edit for a step that [`Self::prepare`] has just let through. Its outcome must go to
+    /// [`Self::note_written`].
+    pub(crate) fn edit(
+        &mut self,
+        index: &Index,
+        role: &RoleRef,
+        mut step: Step,
+        is_reported: bool,
+    ) -> Result<Option<Edit>, Failure> {
+        if !is_reported && !may_go_unreported(step.kind) {
+            return Ok(None);
+        }
+        let receipt = index.sign(&role.name, &mut step, &nonce()?);
+        self.memory.changes_under_way += usize::from(step.kind.is_a_change());
+        Ok(Some(Edit::Step(step.into(), receipt.map(Box::new))))
+    }
+
+    /// The edit that keeps a role's receipts true, if they need one.
+    pub(crate) fn amendment(&self, index: &Index, role: &RoleRef) -> Option<Edit> {
+        if role.namespace.is_some() || !self.facts.has_receipts() {
+            return None;
+        }
+        let outdated = index.outdated_receipts(&role.name);
+        (!outdated.is_empty()).then_some(Edit::Receipts(outdated))
+    }
+
+    /// Returns whether to look at the role again soon, even if the watch shows nothing.
+    pub(crate) fn note_written(
+        &mut self,
+        index: &mut Index,
+        RoleWritten { role, step, receipts, result }: RoleWritten,
+        now: Instant,
+    ) -> Result<bool, Failure> {
+        let name = &role.name;
+        let is_strangers = receipts.is_empty() && !index.has_receipt_for(name);
+        receipts.into_iter().for_each(|receipt| index.update_receipt(receipt));
+        let Some(kind) = step else { return result.map(|_| false) };
+        self.memory.changes_under_way -= usize::from(kind.is_a_change());
+        match result {
+            Ok(Effect::Written) if kind.is_a_change() => self.memory.note_change(name, kind, now),
+            Ok(Effect::NewHolder) => self.memory.note_new_holder(name),
+            Ok(Effect::Written | Effect::Outdated) => {}
+            // Anyone can write a record that the restraint will not let the operator tidy up.
+            Err(failure) if is_strangers && !kind.is_a_change() && failure.is_refusal() => {
+                tracing::warn!(role = mention(name), "{failure}");
+                return Ok(false);
+            }
+            Err(failure) => return Err(failure),
+        }
+        Ok(true)
+    }
+
+    fn check_config_maps(
+        &self,
+        assessment: &mut Assessment,
+        began: Instant,
+        max_age: Duration,
+    ) -> Result<Read<()>, Question> {
+        // The right to read them comes with narrowing.
+        match self.facts.restraint(began)? {
+            Ok(true) => self.facts.config_maps(&assessment.config_maps, began, max_age),
+            Ok(false) => {
+                point_to_config_maps(assessment);
+                Ok(Ok(()))
+            }
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    /// `max_age` is that of the rehearsal.
+    fn restraint(
+        &self,
+        role: &str,
+        kind: StepKind,
+        began: Instant,
+        max_age: Duration,
+    ) -> Result<Read<Restraint>, Question> {
+        if kind == StepKind::Undo {
+            return Ok(Ok(Restraint::Unknown));
+        }
+        let blocker = match self.facts.restraint(began)? {
+            Ok(true) if kind.is_a_change() => {
+                self.facts.rehearsal(role, began, max_age)?.map(|()| self.facts.blocker(true))
+            }
+            installed => installed.map(|is_installed| (!is_installed).then(not_enabled)),
+        };
+        Ok(blocker.map(|blocker| blocker.map_or(Restraint::InForce, Restraint::Lacking)))
+    }
+
+    fn note_holders(&mut self, role: &str, assessment: &Assessment, now: Instant) {
+        let narrowing = assessment.evaluation.as_ref().and_then(|it| it.status.narrowing.as_ref());
+        match narrowing.filter(|narrowing| narrowing.phase == Phase::Probation) {
+            Some(probation) if probation.new_holder_count > 0 => self.memory.note_new_holder(role),
+            Some(_) => self.memory.note_no_new_holder(role, fastrand::f64(), now),
+            None => self.memory.note_no_probation(role),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Compares an evaluation with its stored report.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kubelet_access_engine::{Evaluation, cap_for_storage};
+
+use crate::{
+    client::events::Notice,
+    watch::{
+        announced::{Announced, Caution, Milestone},
+        stored::{StoredReport, digest_of},
+    },
+    write::reports::ReportWrite,
+};
+
+/// A condition keeps its time for as long as it keeps its status.
+pub(crate) fn keep_transition_times(conditions: &mut [Condition], stored: &[Condition]) {
+    for condition in conditions {
+        let same =
+            |it: &&Condition| (&it.type_, &it.status) == (&condition.type_, &condition.status);
+        if let Some(stored) = stored.iter().find(same) {
+            condition.last_transition_time = stored.last_transition_time.clone();
+        }
+    }
+}
+
+/// What it takes to bring a report in line with `evaluation`, or `None` if it takes nothing.
+/// `announced` is what Events have told so far. It takes in the changes that need no Event.
+pub(crate) fn report_write(
+    name: &str,
+    stored: Option<&StoredReport>,
+    announced: &mut Announced,
+    evaluation: Option<Evaluation>,
+) -> Option<ReportWrite> {
+    let current = evaluation.as_ref();
+    let role = current.map(|it| &it.role).or(stored.map(|it| &it.role))?.clone();
+    let on_narrowing =
+        current.and_then(|it| Notice::on_narrowing(announced.narrowing.as_ref(), it));
+    let on_caution = current.and_then(|it| Notice::on_caution(announced.caution, it));
+    let on_violators = Notice::on_violators(&role, &announced.violators, current);
+    let has_news = on_narrowing.is_some() || on_caution.is_some() || on_violators.is_some();
+    let next = Announced {
+        violators: current.map(|it| it.violators.clone()).unwrap_or_default(),
+        narrowing: current.and_then(|it| Milestone::of(&it.status)),
+        caution: current.and_then(|it| Caution::of(&it.status)),
+    };
+
+    let mut head = evaluation.map(Evaluation::into_report);
+    let mut status = head.as_mut().and_then(|report| report.status.take());
+    if let Some(status) = &mut status {
+        cap_for_storage(status);
+        keep_transition_times(&mut status.conditions, stored.map_or(&[], |it| &it.conditions));
+    }
+    if let Some(stored) = stored {
+        head.take_if(|head| StoredReport::of(head).head_digest == stored.head_digest);
+        if head.is_none()
+            && !has_news
+            && status.is_some()
+            && digest_of(&status) == stored.status_digest
+        {
+            *announced = next;
+            return None;
+        }
+    }
+    Some(ReportWrite {
+        name: name.into(),
+        role,
+        stored: stored.cloned(),
+        head,
+        on_narrowing,
+        on_caution,
+        on_violators,
+        announced: announced.clone(),
+        next,
+        status,
+    })
+}

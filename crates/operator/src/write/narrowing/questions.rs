@@ -1,0 +1,56 @@
+//! What a step depends on, and no watch shows.
+
+use kubelet_access_api::KubeletAccessReceipt;
+use kubelet_access_engine::{Key, Object};
+
+use super::api::{NarrowingApi, Rehearsal};
+use crate::client::failure::Failure;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Question {
+    Receipts,
+    /// Whether the restraint is installed.
+    Restraint,
+    /// Whether the restraint stops a forbidden edit of this role.
+    Rehearsal(String),
+    /// To watch ConfigMaps would take the right to list them.
+    ConfigMaps(Vec<Key>),
+}
+
+pub(crate) enum Answer {
+    Receipts(Result<Vec<KubeletAccessReceipt>, Failure>),
+    Restraint(Result<bool, Failure>),
+    Rehearsal(Result<Rehearsal, Failure>),
+    /// It ends at the first failure.
+    ConfigMaps(Vec<(Key, Result<Option<Object>, Failure>)>),
+}
+
+impl Question {
+    pub(crate) async fn ask(self, api: &impl NarrowingApi) -> Answer {
+        match self {
+            Self::Receipts => Answer::Receipts(api.receipts().await),
+            Self::Restraint => Answer::Restraint(api.has_restraint().await),
+            Self::Rehearsal(role) => Answer::Rehearsal(api.rehearse_forbidden_edit(&role).await),
+            Self::ConfigMaps(keys) => Answer::ConfigMaps(config_maps(api, keys).await),
+        }
+    }
+}
+
+async fn config_maps(
+    api: &impl NarrowingApi,
+    keys: Vec<Key>,
+) -> Vec<(Key, Result<Option<Object>, Failure>)> {
+    let mut read = Vec::new();
+    for key in keys {
+        let object = match api.config_map(&key).await {
+            Err(failure) if failure.is_forbidden() => Ok(None),
+            result => result,
+        };
+        let has_failed = object.is_err();
+        read.push((key, object));
+        if has_failed {
+            break;
+        }
+    }
+    read
+}
