@@ -117,7 +117,7 @@ impl Action {
 
 pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     if args.indirect && !args.action.is_proxy() {
-        return Err("--indirect traces the ways to exec: use it with `who-can exec`".into());
+        return Err("--indirect traces the ways to exec: use it with `exec` or `proxy`".into());
     }
     let survey = args.input.load()?;
     let mut review = Review::of(&survey, |_| true);

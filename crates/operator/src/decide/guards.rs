@@ -144,6 +144,11 @@ impl Guards {
             && self.last_created.is_none_or(|created| now - created >= LOADING)
     }
 
+    /// Whether a request is under way for a guard that does not show every change until `since`.
+    pub(crate) fn are_catching_up(&self, since: Instant) -> bool {
+        self.states.values().any(|it| it.busy_since.is_some() && it.settled_until < Some(since))
+    }
+
     /// The requests that are due.
     pub(crate) fn keep(&mut self, index: &Index, now: Now) -> Vec<Request> {
         let next = |guard: &Guard| self.states.entry(*guard).or_default().next(*guard, index, now);

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use kubelet_access_api::RoleRef;
-use kubelet_access_engine::{Assessment, Assessor, Step, Topic};
+use kubelet_access_engine::{Assessment, Assessor, Topic};
 use tokio::time::Instant;
 
 use super::{
@@ -29,7 +29,7 @@ use crate::{
     write::{
         Request,
         narrowing::{
-            edits::{Edit, RoleWrite, RoleWritten},
+            edits::{RoleWrite, RoleWritten},
             questions::{Answer, Question},
         },
         reports::ReportWritten,
@@ -70,10 +70,11 @@ enum Stage {
         has_step: bool,
         was_disturbed: bool,
     },
-    /// The step is decided anew, since the view has moved on while the report was written.
-    TakeStep,
-    AmendReceipts,
-    Done,
+    /// A step is decided anew, since the view has moved on while the report was written.
+    EditRole {
+        has_step: bool,
+    },
+    AwaitRole,
 }
 
 /// What is remembered of a role that has a report.
@@ -150,12 +151,13 @@ impl Looks {
         })
     }
 
-    /// Opens a batch of looks, and takes every look as far as it can go. The view must be current.
+    pub(super) fn open_batch(&mut self, backlog: &mut Backlog, now: Instant) {
+        let due = std::iter::from_fn(|| backlog.pop_released(now));
+        due.take(BATCH).for_each(|queued| self.begin(queued, now));
+    }
+
+    /// Takes every open look as far as it can go. The view must be current.
     pub(super) fn work(&mut self, view: &View, backlog: &mut Backlog, now: Now) -> Vec<Request> {
-        if self.has_room() {
-            let due = std::iter::from_fn(|| backlog.pop_released(now.instant));
-            due.take(BATCH).for_each(|queued| self.begin(queued, now.instant));
-        }
         let mut turn = Turn { view, assessor: Assessor::new(&view.index, now.time), backlog, now };
         let mut requests = Vec::new();
         while let Some(report) = self.next_to_go_on() {
@@ -227,12 +229,14 @@ impl Looks {
                 self.reported.entry(report.into()).and_modify(|it| it.contribution = contribution);
                 step
             }
-            Stage::TakeStep => self.assess(look, turn)?.step,
-            Stage::AwaitReport { .. } | Stage::AmendReceipts => None,
-            Stage::Done => return Ok(None),
+            Stage::EditRole { has_step: true } => self.assess(look, turn)?.step,
+            Stage::EditRole { has_step: false } => None,
+            Stage::AwaitReport { .. } | Stage::AwaitRole => return Ok(None),
         };
         let Some(role) = look.role.clone() else { return Ok(None) };
-        let edit = self.next_edit(&role, step, look, turn.view);
+        let edit = self.narrower.edit(&turn.view.index, &role, step, look.failure.is_none());
+        let edit = edit.map_err(|failure| look.failure = Some(failure)).unwrap_or_default();
+        look.stage = Stage::AwaitRole;
         Ok(edit.map(|edit| {
             let write =
                 RoleWrite { report: report_reference(&turn.view.reports, &role), role, edit };
@@ -251,26 +255,6 @@ impl Looks {
         Ok(assessment)
     }
 
-    fn next_edit(
-        &mut self,
-        role: &RoleRef,
-        step: Option<Step>,
-        look: &mut Look,
-        view: &View,
-    ) -> Option<Edit> {
-        let is_reported = look.failure.is_none();
-        match step.map(|step| self.narrower.edit(&view.index, role, step, is_reported)) {
-            Some(Ok(Some(edit))) => {
-                look.stage = Stage::AmendReceipts;
-                return Some(edit);
-            }
-            Some(Err(failure)) => look.failure = Some(failure),
-            Some(Ok(None)) | None => {}
-        }
-        look.stage = Stage::Done;
-        self.narrower.amendment(&view.index, role)
-    }
-
     pub(super) fn note_answer(&mut self, answer: Answer, view: &mut View) {
         if let Some(asked) = self.asked.take() {
             self.narrower.learn(&mut view.index, answer, asked);
@@ -280,11 +264,11 @@ impl Looks {
     pub(super) fn note_report(&mut self, written: ReportWritten, view: &mut View, now: Instant) {
         let ReportWritten { name, stored, announced, failure } = written;
         let Some(look) = self.open.get_mut(&name) else { return };
-        let stage = std::mem::replace(&mut look.stage, Stage::AmendReceipts);
-        let Stage::AwaitReport { contribution, has_step, was_disturbed } = stage else { return };
-        if has_step {
-            look.stage = Stage::TakeStep;
-        }
+        let Stage::AwaitReport { contribution, has_step, was_disturbed } = &mut look.stage else {
+            return;
+        };
+        let (contribution, was_disturbed) = (contribution.take(), *was_disturbed);
+        look.stage = Stage::EditRole { has_step: *has_step };
         if !view.note_report(&name, stored, was_disturbed) {
             look.due_again.get_or_insert(now);
         }

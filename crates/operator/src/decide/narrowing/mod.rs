@@ -172,43 +172,39 @@ impl Narrower {
         Ok(prepared)
     }
 
-    /// The edit for a step that [`Self::prepare`] has just let through. Its outcome must go to
-    /// [`Self::note_written`].
+    /// What to write to a role and its receipts, given the `step` that [`Self::prepare`] has just let
+    /// through. The outcome must go to [`Self::note_written`].
     pub(crate) fn edit(
         &mut self,
         index: &Index,
         role: &RoleRef,
-        mut step: Step,
+        step: Option<Step>,
         is_reported: bool,
     ) -> Result<Option<Edit>, Failure> {
-        if !is_reported && !may_go_unreported(step.kind) {
+        if role.namespace.is_some() {
             return Ok(None);
         }
-        let receipt = index.sign(&role.name, &mut step, &nonce()?);
-        self.memory.changes_under_way += usize::from(step.kind.is_a_change());
-        Ok(Some(Edit::Step(step.into(), receipt.map(Box::new))))
-    }
-
-    /// The edit that keeps a role's receipts true, if they need one.
-    pub(crate) fn amendment(&self, index: &Index, role: &RoleRef) -> Option<Edit> {
-        if role.namespace.is_some() || !self.facts.has_receipts() {
-            return None;
+        let mut step = step.filter(|step| is_reported || may_go_unreported(step.kind));
+        let mut receipt = None;
+        if let Some(step) = &mut step {
+            receipt = index.sign(&role.name, step, &nonce()?);
+            self.memory.changes_under_way += usize::from(step.kind.is_a_change());
         }
         let outdated = index.outdated_receipts(&role.name);
-        (!outdated.is_empty()).then_some(Edit::Receipts(outdated))
+        Ok((step.is_some() || !outdated.is_empty()).then_some(Edit { step, receipt, outdated }))
     }
 
     /// Returns whether to look at the role again soon, even if the watch shows nothing.
     pub(crate) fn note_written(
         &mut self,
         index: &mut Index,
-        RoleWritten { role, step, receipts, result }: RoleWritten,
+        RoleWritten { role, step, receipts, amendment }: RoleWritten,
         now: Instant,
     ) -> Result<bool, Failure> {
         let name = &role.name;
-        let is_strangers = receipts.is_empty() && !index.has_receipt_for(name);
+        let is_strangers = !index.has_receipt_for(name);
         receipts.into_iter().for_each(|receipt| index.update_receipt(receipt));
-        let Some(kind) = step else { return result.map(|_| false) };
+        let Some((kind, result)) = step else { return amendment.map(|()| false) };
         self.memory.changes_under_way -= usize::from(kind.is_a_change());
         match result {
             Ok(Effect::Written) if kind.is_a_change() => self.memory.note_change(name, kind, now),
@@ -217,11 +213,11 @@ impl Narrower {
             // Anyone can write a record that the restraint will not let the operator tidy up.
             Err(failure) if is_strangers && !kind.is_a_change() && failure.is_refusal() => {
                 tracing::warn!(role = mention(name), "{failure}");
-                return Ok(false);
+                return amendment.map(|()| false);
             }
             Err(failure) => return Err(failure),
         }
-        Ok(true)
+        amendment.map(|()| true)
     }
 
     fn check_config_maps(

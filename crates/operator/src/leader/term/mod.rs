@@ -109,6 +109,9 @@ impl Term {
         if self.stale_since.take().is_some() {
             self.hold_statuses(now.instant);
         }
+        if self.may_open_looks() {
+            self.looks.open_batch(&mut self.backlog, now.instant);
+        }
         let mut requests = self.guards.keep(&view.index, now);
         requests.extend(self.looks.work(view, &mut self.backlog, now));
         metrics.set_guards(&self.guards.guard_states(&view.index));
@@ -122,8 +125,14 @@ impl Term {
 
     /// When there is more to do, even if nothing happens.
     pub(super) fn next_due(&self) -> Option<Instant> {
-        let can_go_on = self.stale_since.is_none() && self.looks.has_room();
-        if can_go_on { self.backlog.next_release() } else { None }
+        if self.may_open_looks() { self.backlog.next_release() } else { None }
+    }
+
+    /// Enforcing a new policy comes first, and a large guard needs the API server's time.
+    fn may_open_looks(&self) -> bool {
+        self.stale_since.is_none()
+            && self.looks.has_room()
+            && !self.guards.are_catching_up(self.policies_changed)
     }
 
     /// Keeps policies from being called Ready until all that is due by `now` has been written.

@@ -17,19 +17,21 @@ pub(crate) struct RoleWrite {
     pub edit: Edit,
 }
 
-pub(crate) enum Edit {
-    /// A step, and the receipt to store before it.
-    Step(Box<Step>, Option<Box<KubeletAccessReceipt>>),
-    Receipts(Vec<OutdatedReceipt>),
+pub(crate) struct Edit {
+    pub step: Option<Step>,
+    /// To be stored before the step.
+    pub receipt: Option<KubeletAccessReceipt>,
+    /// To be amended afterwards, whatever has become of the step.
+    pub outdated: Vec<OutdatedReceipt>,
 }
 
 /// How far a [`RoleWrite`] got.
 pub(crate) struct RoleWritten {
     pub role: RoleRef,
-    /// `None` if only receipts were to be written.
-    pub step: Option<StepKind>,
+    pub step: Option<(StepKind, Result<Effect, Failure>)>,
+    /// Those that were stored.
     pub receipts: Vec<KubeletAccessReceipt>,
-    pub result: Result<Effect, Failure>,
+    pub amendment: Result<(), Failure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,20 +46,18 @@ pub(crate) enum Effect {
 impl RoleWrite {
     pub(crate) async fn run(self, api: &impl NarrowingApi) -> RoleWritten {
         let mut receipts = Vec::new();
-        let (step, result) = match &self.edit {
-            Edit::Step(step, receipt) => {
-                (Some(step.kind), self.take(api, step, receipt.as_deref(), &mut receipts).await)
-            }
-            Edit::Receipts(outdated) => (None, self.amend(api, outdated, &mut receipts).await),
+        let step = match &self.edit.step {
+            Some(step) => Some((step.kind, self.take(api, step, &mut receipts).await)),
+            None => None,
         };
-        RoleWritten { role: self.role, step, receipts, result }
+        let amendment = self.amend(api, &mut receipts).await;
+        RoleWritten { role: self.role, step, receipts, amendment }
     }
 
     async fn take(
         &self,
         api: &impl NarrowingApi,
         step: &Step,
-        receipt: Option<&KubeletAccessReceipt>,
         stored: &mut Vec<KubeletAccessReceipt>,
     ) -> Result<Effect, Failure> {
         let name = &self.role.name;
@@ -69,7 +69,7 @@ impl RoleWrite {
         if let Some(warning) = &step.warning {
             self.tell_of_dropped_record(api, warning, version.unwrap_or_default()).await?;
         }
-        if let Some(receipt) = receipt {
+        if let Some(receipt) = &self.edit.receipt {
             // An earlier attempt may have landed unseen, and must not lose its receipt.
             if api.current_role(name).await?.and_then(|it| it.resource_version).as_deref()
                 != version
@@ -90,10 +90,13 @@ impl RoleWrite {
     async fn amend(
         &self,
         api: &impl NarrowingApi,
-        outdated: &[OutdatedReceipt],
         stored: &mut Vec<KubeletAccessReceipt>,
-    ) -> Result<Effect, Failure> {
-        for OutdatedReceipt { receipt, has_lost_record, .. } in outdated {
+    ) -> Result<(), Failure> {
+        for OutdatedReceipt { receipt, has_lost_record, .. } in &self.edit.outdated {
+            // The step's own receipt has taken its place.
+            if stored.iter().any(|it| it.metadata.name == receipt.metadata.name) {
+                continue;
+            }
             // Unless the role is gone altogether, somebody has taken away its undo.
             if *has_lost_record
                 && api.current_role(&self.role.name).await?.and_then(|it| it.uid)
@@ -106,7 +109,7 @@ impl RoleWrite {
             api.amend_receipt(receipt).await?;
             stored.push(receipt.clone());
         }
-        Ok(Effect::Written)
+        Ok(())
     }
 
     async fn tell_of_dropped_record(

@@ -20,7 +20,7 @@ use tokio::time::Instant;
 
 use self::cluster::{AGGREGATE, FakeCluster, Fault, decode, has_proxy, key};
 use super::{Narrower, Now, Occasion};
-use crate::write::narrowing::edits::{Edit, RoleWrite};
+use crate::write::narrowing::edits::RoleWrite;
 
 const ROLES: [&str; 3] = ["r0", "r1", "r2"];
 const AGENTS: [&str; 2] = ["agent0", "agent1"];
@@ -238,18 +238,17 @@ impl History {
             }
         };
         let is_reported = prepared.failure.is_none();
-        let step = prepared.assessment.step;
-        let edit = step.and_then(|step| narrower.edit(index, role, step, is_reported).unwrap());
-        self.write(role, edit);
-        self.write(role, self.narrower.amendment(&self.index, role));
+        if let Some(edit) =
+            narrower.edit(index, role, prepared.assessment.step, is_reported).unwrap()
+        {
+            let write = RoleWrite { role: role.clone(), report: Default::default(), edit };
+            _ = narrower.note_written(
+                index,
+                write.run(cluster).now_or_never().unwrap(),
+                now.instant,
+            );
+        }
         prepared.assessment.evaluation?.status.narrowing
-    }
-
-    fn write(&mut self, role: &RoleRef, edit: Option<Edit>) {
-        let Some(edit) = edit else { return };
-        let write = RoleWrite { role: role.clone(), report: Default::default(), edit };
-        let written = write.run(&self.cluster).now_or_never().unwrap();
-        _ = self.narrower.note_written(&mut self.index, written, self.now.instant);
     }
 
     fn note_write(&mut self, name: &'static str, before: &Value, after: &Value) {
