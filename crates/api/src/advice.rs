@@ -42,15 +42,21 @@ pub struct Recommendation {
     pub blockers: Vec<Blocker>,
 }
 
+/// What a recommended grant rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 #[non_exhaustive]
 pub enum Basis {
+    /// Nothing shows what the holders need.
     #[default]
     Nothing,
+    /// The container image alone. That is enough to suggest a change, but not to apply it.
     Image,
+    /// A known agent whose whole configuration was read.
     KnownAgent,
+    /// The calls that the audit log shows the holders making.
     AuditEvidence,
+    /// The grant was declared, as in a policy's narrowing.grant.
     Declared,
 }
 
@@ -69,6 +75,7 @@ pub struct RuleText {
     pub verbs: Vec<String>,
 }
 
+/// A reason why the role is not narrowed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Blocker {
@@ -78,40 +85,64 @@ pub struct Blocker {
     pub message: String,
 }
 
+/// A stable name for a reason why a role is not narrowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
 #[non_exhaustive]
 pub enum BlockerCode {
+    /// The role belongs to Kubernetes or a known distribution, and is never edited.
     StockRole,
+    /// The access comes from a wildcard, and RBAC cannot take nodes/proxy out of one.
     WildcardRule,
+    /// The rule is written in an aggregate, or its size or text cannot be recorded for an undo.
     NotEditable,
+    /// The role also has a stock or excepted holder, which may keep nodes/proxy.
     SharedWithException,
+    /// A holder depends on nodes/proxy, or may need it in order to grant it to others.
     ProxyNeeded,
+    /// The grant includes checkpoint, or a subresource that policy does not allow.
     GrantNotAllowed,
+    /// A holder needs a subresource that neither the grant nor the role gives it.
     GrantTooSmall,
+    /// The grant includes pods, healthz or configz, and a kubelet is older than 1.33.
     KubeletTooOld,
+    /// The grant includes pods, healthz or configz, and not every kubelet's version is known.
     KubeletVersionUnknown,
+    /// Argo CD, Flux or a controller manages the role, and would undo the edit.
     ManagedElsewhere,
+    /// Nothing shows that the grant is enough for every holder.
     #[default]
     Unverified,
+    /// No policy declares a grant, and there is no audit feed to learn one from.
     NoEvidence,
+    /// nodes/proxy came back after each of several narrowings.
     KeepsComingBack,
+    /// The operator may not edit roles, or the admission policy that limits its edits is missing.
     NotEnabled,
+    /// The admission policy that limits the operator's edits did not stop a forbidden one.
     Unrestrained,
+    /// A policy that may select the role is invalid, and may have been meant to protect it.
     PolicyInvalid,
 }
 
-/// What a holder uses the kubelet for.
+/// For a holder of nodes/proxy against policy, what it uses the kubelet for: MetricsScraper,
+/// HealthChecker, PodLister, LogShipper, NeedsExec or Unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 #[non_exhaustive]
 pub enum Purpose {
+    /// Nothing shows what the holder calls, or its calls fit no other purpose.
     #[default]
     Unknown,
+    /// It checks the kubelet's health or status.
     HealthChecker,
+    /// It lists the pods on a node.
     PodLister,
+    /// It reads metrics or resource statistics.
     MetricsScraper,
+    /// It reads the logs of containers or of the node.
     LogShipper,
+    /// It uses exec, attach, port-forward or run. Give it pods/exec or an exception.
     NeedsExec,
 }
 
@@ -156,18 +187,28 @@ fn is_zero(count: &i64) -> bool {
     *count == 0
 }
 
+/// How far the narrowing of a role has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
 #[non_exhaustive]
 pub enum Phase {
+    /// Nothing blocks the narrowing, but no policy sets the mode Apply.
     #[default]
     DryRun,
+    /// Something blocks the narrowing. The recommendation lists the blockers.
     Refused,
+    /// The role would be narrowed, but a policy that selects it is suspended.
     Suspended,
+    /// The operator is about to edit the role, or is waiting for audit evidence.
     Pending,
+    /// The role has both nodes/proxy and its replacement, until nodes/proxy is shown to be unused.
     Observing,
+    /// nodes/proxy has been removed, and the operator watches for a holder that starts failing.
     Probation,
+    /// Probation is over, so the operator no longer undoes the narrowing.
     Narrowed,
+    /// The narrowing was undone, by the operator or on request, and is paused for this role.
     Restored,
+    /// The operator has given up on this role, because nodes/proxy kept coming back.
     Stopped,
 }

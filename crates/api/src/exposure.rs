@@ -17,10 +17,14 @@ pub struct ControlCheck {
     pub message: String,
 }
 
+/// The result of checking a holder against one control.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 pub enum CheckResult {
+    /// The holder meets the control.
     Pass,
+    /// The holder does not meet the control, so an exception that requires it is void.
     Fail,
+    /// The control cannot be checked, so an exception that requires it is void.
     Unknown,
 }
 
@@ -33,6 +37,7 @@ pub struct Reacher {
     pub chain: Vec<Link>,
 }
 
+/// One step in the chain by which a subject could obtain the role's access.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Link {
     /// Impersonate, MintToken, ReadToken, RunAs, EnterPod, GrantRole or SignCertificate.
@@ -44,15 +49,23 @@ pub struct Link {
     pub becomes: Option<Subject>,
 }
 
+/// A way for a subject to act as another subject, or to give itself a role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 #[non_exhaustive]
 pub enum Route {
+    /// It can impersonate the other subject.
     Impersonate,
+    /// It can request a token for the ServiceAccount, or create a token Secret and read it.
     MintToken,
+    /// It can read a token Secret that the ServiceAccount is known to have.
     ReadToken,
+    /// It can create pods, or create or change workloads, in the ServiceAccount's namespace.
     RunAs,
+    /// It can exec into or change pods, in a namespace where the ServiceAccount has a workload.
     EnterPod,
+    /// It can bind the role to itself, or escalate a role that it already holds.
     GrantRole,
+    /// It can create and approve requests for client certificates.
     SignCertificate,
 }

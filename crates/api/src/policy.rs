@@ -153,12 +153,18 @@ pub struct Exception {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
 pub enum Control {
+    /// The ServiceAccount has no other powerful permission, such as reading Secrets.
     NoOtherGrants,
+    /// The ServiceAccount has no known token Secret, and mounts no token that lasts over an hour.
     ShortLivedTokens,
+    /// The grant is limited to certain nodes by resourceNames.
     NodeScoped,
+    /// The audit feed is live, and shows both direct calls and calls through the API server.
     Audited,
 }
 
+/// What happens to an RBAC change that adds access which is not allowed: Allow (the default),
+/// Warn or Deny. The strictest of all policies holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 pub enum Admission {
@@ -212,6 +218,8 @@ fn window_rule() -> serde_json::Value {
     })
 }
 
+/// DryRun (the default) shows the change in the report. Apply makes it, and beats DryRun in
+/// another policy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 pub enum NarrowingMode {
@@ -251,6 +259,7 @@ pub struct KubeletAccessPolicyStatus {
     pub unused_exceptions: Vec<String>,
 }
 
+/// The number of selected roles that have each verdict.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     /// Roles through which somebody holds access that is not allowed.

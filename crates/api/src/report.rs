@@ -144,6 +144,7 @@ pub struct Access {
     pub source_role: Option<String>,
 }
 
+/// The entries of an RBAC rule that grant one subresource.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MatchedRule {
@@ -203,11 +204,13 @@ pub struct Holder {
 }
 
 impl Holder {
+    /// The holder's kind, namespace and name, in the form that an exception lists.
     pub fn subject(&self) -> Subject {
         Subject { kind: self.kind, namespace: self.namespace.clone(), name: self.name.clone() }
     }
 }
 
+/// A ClusterRoleBinding through which the subject holds the role.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct BindingRef {
@@ -218,6 +221,7 @@ pub struct BindingRef {
     pub aggregate: Option<String>,
 }
 
+/// A workload whose pods run as the holder, or as a ServiceAccount in its group.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct WorkloadRef {
@@ -235,6 +239,7 @@ impl fmt::Display for WorkloadRef {
     }
 }
 
+/// One thing that is worth knowing about the role or its holders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// A stable name for the kind of finding.
@@ -245,28 +250,47 @@ pub struct Finding {
     pub message: String,
 }
 
+/// A stable name for a kind of finding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
 #[non_exhaustive]
 pub enum FindingCode {
+    /// The role grants get on nodes/proxy, which runs commands in any container.
     #[default]
     ExecViaGet,
+    /// The role grants create on nodes/proxy, which runs commands in any container.
     ExecViaCreate,
+    /// The role grants only update, patch or delete on nodes/proxy, which give no exec.
     ProxyWithoutExec,
+    /// A holder stands for many callers, such as all ServiceAccounts, all nodes or anonymous users.
     BroadGroup,
+    /// The role grants nodes/checkpoint, which exposes a container's memory.
     CheckpointAccess,
+    /// The role grants nodes/log, which exposes the node's log folder.
     LogAccess,
+    /// The role grants a subresource outside a policy's allow list.
     AccessNotAllowed,
+    /// The access comes from a wildcard among the rule's resources.
     WildcardAccess,
+    /// A stock role grants more than it does as shipped.
     StockRoleWidened,
+    /// An exception would excuse a violating holder, but it has expired.
     ExceptionExpired,
+    /// An exception would excuse a violating holder, but the holder does not pass a control.
     ExceptionVoid,
+    /// A holder runs a Kyverno release that sends its token to other servers.
     TokenLeak,
+    /// A holder is a namespace's default ServiceAccount, which pods get unless they name another.
     DefaultServiceAccount,
+    /// A binding names a ServiceAccount that does not exist. Whoever creates it gets the access.
     HolderMissing,
+    /// A subject that lacks exec could become a holder.
     IndirectAccess,
+    /// The audit feed showed a holder being denied within the last hour.
     MissingGrant,
+    /// A rule looks like kubelet access but gives none, as with nodes/logs.
     GrantInVain,
+    /// A RoleBinding binds the role, but only a ClusterRoleBinding gives kubelet access.
     RoleBindingInVain,
 }
 

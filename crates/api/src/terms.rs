@@ -12,15 +12,24 @@ use strum::{Display, EnumString, VariantArray};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Subresource {
+    /// Exec and container logs, and every kubelet path when called through the API server.
     #[default]
     Proxy,
+    /// A dump of a container's memory, from /checkpoint.
     Checkpoint,
+    /// The node's log folder, from /logs.
     Log,
+    /// The node's pods with their literal env values, from /pods. Needs kubelet 1.33 or later.
     Pods,
+    /// The kubelet's configuration, from /configz. Needs kubelet 1.33 or later.
     Configz,
+    /// Prometheus metrics, from /metrics and the paths below it.
     Metrics,
+    /// The resource usage of the node and its pods, from /stats.
     Stats,
+    /// The kubelet's health checks, from /healthz. Needs kubelet 1.33 or later.
     Healthz,
+    /// The kubelet's version and uptime, from /statusz.
     Statusz,
 }
 
@@ -29,11 +38,16 @@ pub enum Subresource {
 #[derive(Serialize, Deserialize, JsonSchema, Display, EnumString, VariantArray)]
 #[strum(ascii_case_insensitive)]
 pub enum Severity {
+    /// Nothing needs to be done. Every finding on a System report has this severity.
     #[default]
     Info,
+    /// Access that is excepted or that nobody holds, or a rule or binding that has no effect.
     Low,
+    /// A problem such as an expired exception, or a subresource outside a policy's allow list.
     Medium,
+    /// A serious exposure, such as access to checkpoints or node logs against policy.
     High,
+    /// The worst exposure, such as exec that is held against policy.
     Critical,
 }
 
@@ -41,11 +55,16 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
 pub enum Compliance {
+    /// Somebody holds access that policy does not allow.
     #[default]
     Violation,
+    /// Every holder of access that policy does not allow has a live exception, or is stock.
     Excepted,
+    /// The role would violate if it were bound, or its rules only look like kubelet access.
     Inactive,
+    /// The role grants only what is allowed.
     Compliant,
+    /// A stock role of Kubernetes or a known distribution, held only by its stock subjects.
     System,
 }
 
@@ -62,15 +81,19 @@ pub struct RoleRef {
     pub name: String,
 }
 
+/// Which of RBAC's two kinds of role is meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 pub enum RoleKind {
+    /// A cluster-scoped role. It gives kubelet access only through a ClusterRoleBinding.
     #[default]
     ClusterRole,
+    /// A namespaced role. It never gives kubelet access, whatever its rules say.
     Role,
 }
 
 impl RoleRef {
+    /// A reference to the ClusterRole with this name.
     pub fn cluster_role(name: impl Into<String>) -> Self {
         Self { kind: RoleKind::ClusterRole, namespace: None, name: name.into() }
     }
@@ -98,12 +121,16 @@ pub struct Subject {
     pub name: String,
 }
 
+/// The kind of a subject, as in an RBAC binding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 pub enum SubjectKind {
+    /// A group of users or ServiceAccounts. RBAC does not list its members.
     Group,
+    /// A person or program, by the username that it authenticates with.
     #[default]
     User,
+    /// An identity for pods. It is the only kind that has a namespace.
     ServiceAccount,
 }
 

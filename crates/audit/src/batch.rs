@@ -19,6 +19,7 @@ const LIST_DEPTH: usize = 2;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Item {
+    /// An audit event that could be read, whether or not it concerns a kubelet.
     Event(Event),
     /// It is no audit event.
     Unreadable,

@@ -25,8 +25,11 @@ pub struct Call {
     /// The pod that the caller's token is bound to, in the namespace of the impersonator if there is
     /// one, and else of the subject.
     pub pod: Option<String>,
+    /// The name of the node that was called, without a scheme or port.
     pub node: String,
+    /// Whether the call went straight to the kubelet, or through the API server.
     pub route: Route,
+    /// The RBAC verb that was checked, such as `get` or `create`.
     pub verb: String,
     /// What was authorized. Through the API server that is always `proxy`.
     pub subresource: Subresource,
@@ -42,6 +45,7 @@ pub struct Call {
     pub target: Option<Target>,
 }
 
+/// How a call reaches a kubelet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,11 +63,17 @@ pub enum Route {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Endpoint {
+    /// `/exec`, which runs a command in a container and streams its input and output.
     Exec,
+    /// `/attach`, which connects to the main process of a container.
     Attach,
+    /// `/portForward`, which opens a connection to a port of a pod.
     PortForward,
+    /// `/run`, which runs a command in a container and returns its output.
     Run,
+    /// `/containerLogs`, which no fine-grained subresource opens.
     ContainerLogs,
+    /// `/debug`, which serves the kubelet's profiles and sets its log level.
     Debug,
     /// An unknown path, or another server on the node.
     Other,
@@ -72,11 +82,15 @@ pub enum Endpoint {
     FineGrained(Subresource),
 }
 
+/// The pod that a call acts on, as the path on the kubelet names it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Target {
+    /// The namespace of the target pod, which need not be the caller's.
     pub namespace: String,
+    /// The name of the target pod.
     pub pod: String,
+    /// The container, if the path names one. A port-forward has none.
     pub container: Option<String>,
 }
 

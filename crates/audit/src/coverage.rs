@@ -7,7 +7,9 @@ use crate::Time;
 /// The first and the last time that something was seen. It says nothing of the time between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
+    /// The earliest time, which is part of the span.
     pub first: Time,
+    /// The latest time, which is part of the span. It equals `first` for a single event.
     pub last: Time,
 }
 
@@ -29,6 +31,7 @@ pub(crate) fn widen(span: &mut Option<Span>, other: Option<Span>) {
     *span = span.iter().copied().chain(other).reduce(Span::join);
 }
 
+/// When each kind of event was seen, and what is known to be missing from the log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
@@ -64,6 +67,7 @@ pub struct Coverage {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Detail {
+    /// The log has kubelets' reviews, and each says whom it was about and how it was answered.
     Detailed,
     /// At least one review does not say whom it was about, or how it was answered.
     TooCoarse,

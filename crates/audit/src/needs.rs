@@ -19,6 +19,7 @@ const APPROVAL_LASTS: TimeDelta = TimeDelta::seconds(300 + SLACK.num_seconds());
 const DIRECT_PROXY: Access =
     Access { route: Route::Direct, subresource: Subresource::Proxy, endpoint: None, writes: false };
 
+/// The kubelet permissions that one holder needs, judged by its logged calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -38,10 +39,13 @@ pub struct Needs {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct MissingGrant {
+    /// The caller that was denied. If the holder is a group, this is one of its members.
     #[serde(skip)]
     pub subject: Subject,
+    /// The kind of call that was denied.
     #[serde(flatten)]
     pub access: Access,
+    /// When such a call was most recently denied.
     pub last_denied: Time,
     /// A direct `proxy` review, which looks the same for exec as for container logs.
     pub may_be_exec: bool,

@@ -23,6 +23,7 @@ pub struct Reader<'a> {
     skipped: Skipped,
 }
 
+/// The records that a [`Reader`] could not use, counted by cause.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Skipped {
@@ -48,6 +49,7 @@ impl<'a> Reader<'a> {
         Ok(Self { frames: Some(Frames::new(Box::new(text))), skipped: Skipped::default() })
     }
 
+    /// The records that have been skipped so far. The counts are final once iteration ends.
     pub fn skipped(&self) -> &Skipped {
         &self.skipped
     }
@@ -73,9 +75,11 @@ impl Iterator for Reader<'_> {
     }
 }
 
+/// The contents of one request from an API server's audit webhook.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct EventList {
+    /// The items that could be read, in the order of the body.
     pub events: Vec<Event>,
     /// The number of items that were no audit events.
     pub unreadable: usize,
@@ -85,12 +89,21 @@ pub struct EventList {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum InvalidEventList {
+    /// The body is not JSON, or does not have the fields of an `EventList`.
     #[error("the body is not an EventList in JSON: see line {line}, column {column}")]
-    Malformed { line: usize, column: usize },
+    Malformed {
+        /// The line at which parsing failed, counted from 1.
+        line: usize,
+        /// The column at which parsing failed, in bytes.
+        column: usize,
+    },
+    /// The body's `apiVersion` is not `audit.k8s.io/v1`, or its `kind` is not `EventList`.
     #[error("the body is not an EventList of audit.k8s.io/v1")]
     OtherKind,
+    /// The body of a [`Batch`](crate::Batch) was cut off, or is malformed outside its items.
     #[error("the body is not a whole EventList in JSON")]
     Broken,
+    /// The body of a [`Batch`](crate::Batch) has over 1 MiB outside its items.
     #[error("the body has over 1 MiB outside its items")]
     TooLarge,
 }

@@ -25,12 +25,15 @@ pub struct Usage {
     overflow: Option<Overflow>,
 }
 
+/// What the log has shown of one subject: its groups, and the kinds of call that it made.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Caller {
+    /// The groups that it had in any of its calls. At most 32 are kept.
     pub groups: BTreeSet<String>,
     /// It has groups beyond these: too many to keep, or ones that the log leaves out.
     pub has_other_groups: bool,
+    /// When each kind of call was allowed, and when it was denied.
     pub accesses: BTreeMap<Access, Seen>,
 }
 
@@ -38,7 +41,9 @@ pub struct Caller {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Access {
+    /// Whether the calls went straight to the kubelet, or through the API server.
     pub route: Route,
+    /// The subresource that was checked. Through the API server, that is always `proxy`.
     pub subresource: Subresource,
     /// Known only through the API server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,11 +53,14 @@ pub struct Access {
     pub writes: bool,
 }
 
+/// When one kind of call was allowed, and when it was denied. The two spans may overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Seen {
+    /// The first and last time that it was allowed, if it ever was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allowed: Option<Span>,
+    /// The first and last time that it was denied, if it ever was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denied: Option<Span>,
 }
@@ -63,23 +71,28 @@ pub struct Seen {
 pub struct Overflow {
     /// No subject that sorts before this one is affected.
     pub from: Subject,
+    /// The times of the first and the last call that were left out.
     #[serde(flatten)]
     pub span: Span,
 }
 
 impl Usage {
+    /// What period the events cover, and in how much detail.
     pub fn coverage(&self) -> &Coverage {
         &self.coverage
     }
 
+    /// The subjects that called a kubelet or tried to, up to [`MAX_SUBJECTS`] of them.
     pub fn callers(&self) -> &BTreeMap<Subject, Caller> {
         &self.callers
     }
 
+    /// Which calls were left out because of a limit on subjects, or `None` if there are none.
     pub fn overflow(&self) -> Option<&Overflow> {
         self.overflow.as_ref()
     }
 
+    /// Adds everything that `other` has seen. Merging the same usage again changes nothing.
     pub fn merge(&mut self, other: &Self) {
         self.coverage.merge(&other.coverage);
         other.callers.iter().for_each(|(subject, caller)| self.absorb(subject, caller));

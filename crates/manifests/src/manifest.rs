@@ -15,10 +15,13 @@ const TEMPLATE: &str = "this is an unrendered template: scan the output of `helm
 /// One Kubernetes object.
 #[derive(Debug)]
 pub struct Manifest {
+    /// The object's `apiVersion`. An item of a typed list may inherit it from the list.
     pub api_version: String,
+    /// The object's `kind`. An item of a typed list, such as a `RoleList`, may leave it implied.
     pub kind: String,
     /// The object itself. It is `null` for a CustomResourceDefinition that was passed over.
     pub value: Value,
+    /// Where the object is in its file, for pointing at its fields and editing them.
     pub origin: Origin,
 }
 

@@ -25,9 +25,13 @@ pub struct Origin {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Excerpt<'a> {
+    /// Where `field` begins in the file.
     pub position: Position,
+    /// The text before the field on the same line.
     pub before: &'a str,
+    /// The text of the field, up to the end of its first line.
     pub field: &'a str,
+    /// The text after the field on the same line.
     pub after: &'a str,
 }
 
@@ -56,6 +60,7 @@ impl Page {
 }
 
 impl Origin {
+    /// The name of the file, as messages show it.
     pub fn file(&self) -> &str {
         &self.page.source.name
     }
@@ -65,6 +70,7 @@ impl Origin {
         self.page.source.position(self.span(field).start)
     }
 
+    /// A problem that points at `field`, or at the nearest part above it that exists.
     pub fn problem(&self, field: &str, cause: impl ToString) -> Problem {
         Problem::new(self.file(), Some(self.position(field)), cause)
     }

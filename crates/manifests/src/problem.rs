@@ -3,7 +3,9 @@ use std::fmt;
 /// A place in a file. Both numbers count from 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
+    /// The line, counted from 1. Only a line feed starts a new one.
     pub line: usize,
+    /// The column, counted from 1 in characters and not in bytes.
     pub column: usize,
 }
 
@@ -24,12 +26,16 @@ impl Position {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
+    /// The name of the file, as messages show it.
     pub file: String,
+    /// Where in the file the problem is, or `None` if it has no single place.
     pub position: Option<Position>,
+    /// What is wrong, in words for the user.
     pub cause: String,
 }
 
 impl Problem {
+    /// A problem that is displayed as `FILE:LINE:COLUMN: CAUSE`, or as `FILE: CAUSE`.
     pub fn new(file: impl Into<String>, position: Option<Position>, cause: impl ToString) -> Self {
         Self { file: file.into(), position, cause: cause.to_string() }
     }

@@ -33,9 +33,11 @@ pub struct Source {
 /// One of the files that a path leads to.
 #[derive(Debug)]
 pub enum Found {
+    /// A file that was read as text. It has not been parsed yet.
     Source(Source),
     /// A file in a folder whose name does not end in `.yaml`, `.yml` or `.json`.
     Skipped,
+    /// A file or folder that could not be read.
     Problem(Problem),
 }
 
@@ -122,6 +124,7 @@ impl Source {
         })
     }
 
+    /// The name that messages show: the path as it was given or found, or `<stdin>`.
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -41,7 +41,9 @@ struct Draft {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 #[non_exhaustive]
 pub enum Guard {
+    /// Warns about new grants, on the roles whose strictest policy has `admission: Warn`.
     Warn,
+    /// Rejects new grants, on the roles whose strictest policy has `admission: Deny`.
     Deny,
     /// Holds excepted subjects to their `paths`.
     Paths,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 pub struct Invalid {
     /// The place within the object, such as `rules[2].verbs`.
     pub field: String,
+    /// What is wrong with that field, such as `is missing`.
     pub cause: String,
 }
 

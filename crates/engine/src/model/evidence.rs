@@ -25,6 +25,7 @@ const DENIAL_MEMORY: TimeDelta = TimeDelta::hours(1);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Evidence {
+    /// The calls that each subject was seen to make.
     pub usage: Usage,
     /// When events of any kind kept coming.
     heard: Timeline,
@@ -79,12 +80,14 @@ impl Evidence {
         Some(call)
     }
 
+    /// Adds the calls and the watched periods of `other`, such as another replica's evidence.
     pub fn merge(&mut self, other: &Self) {
         self.usage.merge(&other.usage);
         other.heard.0.iter().for_each(|span| self.heard.add(*span, HEARTBEAT_GAP));
         other.reviewed.0.iter().for_each(|span| self.reviewed.add(*span, REVIEW_GAP));
     }
 
+    /// The timestamp of the latest audit event of any kind, or `None` if none has arrived.
     pub fn last_heard(&self) -> Option<Time> {
         self.heard.last()
     }

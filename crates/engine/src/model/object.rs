@@ -20,26 +20,44 @@ use super::{
 #[derive(Display, EnumString, VariantArray)]
 #[non_exhaustive]
 pub enum Kind {
+    /// Says what roles may grant, who is excepted, and which roles to narrow.
     KubeletAccessPolicy,
+    /// The only kind of role whose rules can give kubelet access.
     ClusterRole,
+    /// Gives no kubelet access, but may let a subject become a holder.
     Role,
+    /// Makes its subjects holders of a ClusterRole.
     ClusterRoleBinding,
+    /// Gives no kubelet access, but may let a subject become a holder.
     RoleBinding,
+    /// Shows the kubelet's version, which decides the subresources that can replace `proxy`.
     Node,
+    /// May hold an agent's configuration, which shows what the agent calls.
     ConfigMap,
+    /// Shows that a holder exists, and whether its token is mounted by default.
     ServiceAccount,
+    /// Shows that a ServiceAccount has a long-lived token. The token itself is not kept.
     Secret,
+    /// A workload, read for the pod template within its job template.
     CronJob,
+    /// A workload, read for its pod template.
     DaemonSet,
+    /// A workload, read for its pod template.
     Deployment,
+    /// A workload, which may belong to a CronJob.
     Job,
+    /// A workload, which may belong to a Deployment.
     ReplicaSet,
+    /// A workload, read for its pod template.
     ReplicationController,
+    /// A workload, read for its pod template.
     StatefulSet,
+    /// Shows what runs as a holder, and whether it stays healthy during probation.
     Pod,
 }
 
 impl Kind {
+    /// The `apiVersion` under which the API server serves this kind, such as `apps/v1`.
     pub fn api_version(self) -> &'static str {
         match self {
             Self::KubeletAccessPolicy => "kubeletaccess.io/v1alpha1",
@@ -88,13 +106,16 @@ impl Kind {
 /// What tells one object from another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
+    /// The object's kind, which also implies its API group.
     pub kind: Kind,
     /// Empty for a cluster-scoped object.
     pub namespace: String,
+    /// The object's name. One that has only a `generateName` is named `PREFIX*`.
     pub name: String,
 }
 
 impl Key {
+    /// The key of the ClusterRole with this name.
     pub fn cluster_role(name: &str) -> Self {
         Self { kind: Kind::ClusterRole, namespace: String::new(), name: name.into() }
     }
@@ -174,6 +195,7 @@ impl Object {
         Self { key, body: Body::InvalidPolicy(Box::new(Policy::reach_of(json))) }
     }
 
+    /// The kind, namespace and name under which an index stores this object.
     pub fn key(&self) -> &Key {
         &self.key
     }

@@ -10,9 +10,17 @@ pub(crate) fn canonical(subject: Subject) -> Subject {
 /// The ServiceAccounts that a subject stands for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Accounts {
+    /// Every ServiceAccount, as for the groups `system:serviceaccounts` and `system:authenticated`.
     All,
+    /// Those of one namespace, as for the group `system:serviceaccounts:NAMESPACE`.
     InNamespace(String),
-    One { namespace: String, name: String },
+    /// A single ServiceAccount, which need not exist.
+    One {
+        /// The namespace of the ServiceAccount.
+        namespace: String,
+        /// The name of the ServiceAccount.
+        name: String,
+    },
 }
 
 impl Accounts {

@@ -131,12 +131,15 @@ impl EditableRole {
 #[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Restoration {
+    /// The patch puts back what was removed, takes out what was added, and pauses narrowing.
     Undo(Value),
     /// `nodes/proxy` is back already, so the patch only pauses narrowing.
     Pause(Value),
     /// The role has changed beyond its record, which the patch drops.
     Drop(Value),
+    /// Narrowing is already paused for the role, so there is nothing to undo.
     AlreadyPaused,
+    /// The role has no record of a narrowing, so there is nothing to undo.
     NoRecord,
 }
 

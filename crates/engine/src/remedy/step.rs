@@ -22,6 +22,7 @@ pub const ROUND_MEMORY: TimeDelta = TimeDelta::days(1);
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Step {
+    /// What the write does to the role.
     pub kind: StepKind,
     /// Not before this time.
     pub due: DateTime<Utc>,
@@ -47,10 +48,15 @@ pub(crate) struct Progress {
 pub enum StepKind {
     /// Adds what the holders were seen to need, and keeps `nodes/proxy`.
     Observe,
+    /// Replaces `nodes/proxy` with the grant, writes the record, and starts probation.
     Narrow,
+    /// Gives up ownership of the rules in `managedFields`, so that server-side apply keeps working.
     ReleaseRules,
+    /// Marks the record as `Narrowed`, after which the operator no longer undoes the narrowing.
     EndProbation,
+    /// Restores the role and pauses narrowing, because a holder failed during probation.
     Undo,
+    /// Discards a record that no longer matches the role. It leaves the rules as they are.
     DropRecord,
 }
 

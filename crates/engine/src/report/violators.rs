@@ -32,7 +32,9 @@ impl Default for Holders {
 #[derive(Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Arrivals<'a> {
+    /// The violating holders that are known to be new.
     pub holders: Vec<&'a Holder>,
+    /// The subresources that nobody held against policy through this role before.
     pub subresources: Vec<Subresource>,
     /// The holders differ, but too little was remembered to say how.
     pub unidentified: bool,
@@ -71,6 +73,7 @@ impl Violators {
         parse().unwrap_or_default()
     }
 
+    /// Whether nobody is known to violate policy through the role.
     pub fn is_empty(&self) -> bool {
         self.subresources.is_empty()
     }

@@ -24,9 +24,29 @@ const UNUSUAL: &str = "this is laid out in a way that cannot be edited safely: e
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Edit {
-    Append { list: String, value: Value },
-    Replace { list: String, index: usize, value: Value },
-    Remove { list: String, index: usize },
+    /// Adds an item at the end of the list.
+    Append {
+        /// The path to the list, which must exist.
+        list: String,
+        /// The item to add.
+        value: Value,
+    },
+    /// Puts a new item in the place of an existing one.
+    Replace {
+        /// The path to the list.
+        list: String,
+        /// The item's position, from 0, after any earlier edits.
+        index: usize,
+        /// The item that takes its place.
+        value: Value,
+    },
+    /// Takes an item out of the list, so that later items move up by one.
+    Remove {
+        /// The path to the list.
+        list: String,
+        /// The item's position, from 0, after any earlier edits.
+        index: usize,
+    },
 }
 
 /// A file with edits that have not been saved.
@@ -43,6 +63,7 @@ impl Draft {
         Self { source: origin.page.source.clone(), documents: BTreeMap::new() }
     }
 
+    /// The file as it was read, without the edits.
     pub fn source(&self) -> &Source {
         &self.source
     }

@@ -14,6 +14,7 @@ use crate::client::{
 /// How often to start over when somebody else writes to the role first.
 const ATTEMPTS: usize = 5;
 
+/// Options for [`restore_with`]. By default it writes, but refuses if there are new holders.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct RestoreOptions {
@@ -27,7 +28,9 @@ pub struct RestoreOptions {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct RestoreOutcome {
+    /// What the role needs. Its patch is not applied in a dry run, or if `is_refused` is set.
     pub restoration: Restoration,
+    /// The subjects that get `nodes/proxy` from the undo, by whether they had lost it.
     pub gains: Gains,
     /// Why nobody is listed in `gains`, if the caller may not list roles and bindings.
     pub unlisted: Option<String>,

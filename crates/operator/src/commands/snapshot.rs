@@ -20,6 +20,7 @@ use crate::client::{
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Snapshot {
+    /// The objects that could be read, ready to be evaluated.
     pub index: Index,
     /// What could not be read, and may make a verdict wrong.
     pub errors: Vec<String>,
