@@ -781,6 +781,8 @@ spec:
                 default: []
                 description: What is worth knowing about the role.
                 items:
+                  description: One thing that is worth knowing about the role or its
+                    holders.
                   properties:
                     code:
                       description: A stable name for the kind of finding.
@@ -927,6 +929,8 @@ spec:
                       description: A shortest way from the subject to the role, step
                         by step.
                       items:
+                        description: One step in the chain by which a subject could
+                          obtain the role's access.
                         properties:
                           becomes:
                             description: Whom this step makes one act as. Absent where
@@ -1058,6 +1062,7 @@ spec:
                     description: What keeps the change from being made, and the way
                       forward.
                     items:
+                      description: A reason why the role is not narrowed.
                       properties:
                         code:
                           description: A stable name for the kind of obstacle.
@@ -1191,6 +1196,8 @@ spec:
                     bindings:
                       description: The ClusterRoleBindings that name it.
                       items:
+                        description: A ClusterRoleBinding through which the subject
+                          holds the role.
                         properties:
                           aggregate:
                             description: The aggregate that it binds, where that is
@@ -1309,6 +1316,8 @@ spec:
                       description: What runs as it, or as a ServiceAccount in the
                         group.
                       items:
+                        description: A workload whose pods run as the holder, or as
+                          a ServiceAccount in its group.
                         properties:
                           kind:
                             description: The kind of the topmost controller, or Pod

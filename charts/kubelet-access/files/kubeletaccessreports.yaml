@@ -236,6 +236,7 @@ spec:
                 default: []
                 description: What is worth knowing about the role.
                 items:
+                  description: One thing that is worth knowing about the role or its holders.
                   properties:
                     code:
                       description: A stable name for the kind of finding.
@@ -374,6 +375,7 @@ spec:
                     chain:
                       description: A shortest way from the subject to the role, step by step.
                       items:
+                        description: One step in the chain by which a subject could obtain the role's access.
                         properties:
                           becomes:
                             description: Whom this step makes one act as. Absent where it grants the role itself.
@@ -503,6 +505,7 @@ spec:
                   blockers:
                     description: What keeps the change from being made, and the way forward.
                     items:
+                      description: A reason why the role is not narrowed.
                       properties:
                         code:
                           description: A stable name for the kind of obstacle.
@@ -633,6 +636,7 @@ spec:
                     bindings:
                       description: The ClusterRoleBindings that name it.
                       items:
+                        description: A ClusterRoleBinding through which the subject holds the role.
                         properties:
                           aggregate:
                             description: The aggregate that it binds, where that is not the report's role.
@@ -745,6 +749,7 @@ spec:
                     workloads:
                       description: What runs as it, or as a ServiceAccount in the group.
                       items:
+                        description: A workload whose pods run as the holder, or as a ServiceAccount in its group.
                         properties:
                           kind:
                             description: The kind of the topmost controller, or Pod where there is none.

@@ -130,19 +130,14 @@ pub enum BlockerCode {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "with comments on its variants, the CRD would reject null")]
 pub enum Purpose {
-    /// Nothing shows what the holder calls, or its calls fit no other purpose.
     #[default]
     Unknown,
-    /// It checks the kubelet's health or status.
     HealthChecker,
-    /// It lists the pods on a node.
     PodLister,
-    /// It reads metrics or resource statistics.
     MetricsScraper,
-    /// It reads the logs of containers or of the node.
     LogShipper,
-    /// It uses exec, attach, port-forward or run. Give it pods/exec or an exception.
     NeedsExec,
 }
 

@@ -167,6 +167,7 @@ pub enum Control {
 /// Warn or Deny. The strictest of all policies holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
+#[allow(missing_docs, reason = "with comments on its variants, the CRD would reject null")]
 pub enum Admission {
     #[default]
     Allow,
@@ -222,6 +223,7 @@ fn window_rule() -> serde_json::Value {
 /// another policy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
+#[allow(missing_docs, reason = "with comments on its variants, the CRD would reject null")]
 pub enum NarrowingMode {
     #[default]
     DryRun,
