@@ -6,6 +6,7 @@ mod fixtures;
 mod operator;
 mod pods;
 mod process;
+pub mod shapes;
 
 pub use cluster::{Cluster, essence};
 pub use feed::*;

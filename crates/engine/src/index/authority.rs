@@ -1,6 +1,11 @@
 //! Who holds which powers, looked up from either end.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    slice,
+    sync::Arc,
+};
 
 use kubelet_access_api::{Subject, SubjectKind};
 
@@ -19,7 +24,10 @@ pub(crate) struct Authority {
     pub powers: BTreeMap<String, Powers>,
     /// Only bindings that open a route, by namespace.
     by_scope: Multimap<String, Arc<Key>>,
-    by_subject: Multimap<Subject, Arc<Key>>,
+    /// By a hash of the subject, which takes a third of the memory that a copy would.
+    by_subject: Multimap<u64, Arc<Key>>,
+    /// It is random, so nobody can choose names that collide.
+    hasher: RandomState,
 }
 
 impl Authority {
@@ -31,7 +39,7 @@ impl Authority {
         is_present: bool,
     ) -> Vec<Topic> {
         let mut topics = vec![Topic::role(&binding.role)];
-        let Some(powers) = self.powers.get(&binding.role) else { return topics };
+        let Some(powers) = self.powers.get(&*binding.role) else { return topics };
         if powers.iter().any(|(power, _)| power.opens_a_route()) {
             topics.push(Topic::scope(&key.namespace));
             self.by_scope.set(&key.namespace, key, is_present);
@@ -42,9 +50,13 @@ impl Authority {
             if gives_exec && key.namespace.is_empty() {
                 topics.extend(self.scopes_of(subject));
             }
-            self.by_subject.set(subject, key, is_present);
+            self.by_subject.set(&self.hasher.hash_one(subject), key, is_present);
         }
         topics
+    }
+
+    fn keys_of(&self, subject: &Subject) -> slice::Iter<'_, Arc<Key>> {
+        self.by_subject.get(&self.hasher.hash_one(subject))
     }
 
     /// Where a subject may be listed as able to obtain exec, which it is not once it holds exec.
@@ -56,7 +68,7 @@ impl Authority {
         let opens_a_route = |key: &&Arc<Key>| {
             self.by_scope.get(&key.namespace).as_slice().binary_search(key).is_ok()
         };
-        let keys = self.by_subject.get(subject).filter(opens_a_route);
+        let keys = self.keys_of(subject).filter(opens_a_route);
         keys.map(|key| Topic::scope(&key.namespace)).collect()
     }
 
@@ -67,7 +79,7 @@ impl Authority {
         namespace: &str,
     ) -> impl Iterator<Item = &Key> + use<'_> {
         // ClusterRoleBindings sort first, and RoleBindings by namespace.
-        let all = self.by_subject.get(subject).as_slice();
+        let all = self.keys_of(subject).as_slice();
         let (global, local) = all.split_at(all.partition_point(|key| key.namespace.is_empty()));
         let start = local.partition_point(|key| *key.namespace < *namespace);
         let end = local.partition_point(|key| *key.namespace <= *namespace);
@@ -76,7 +88,7 @@ impl Authority {
 
     /// The bindings that give a subject any power.
     pub(crate) fn bindings_of(&self, subject: &Subject) -> impl Iterator<Item = &Key> + use<'_> {
-        self.by_subject.get(subject).map(Arc::as_ref)
+        self.keys_of(subject).map(Arc::as_ref)
     }
 
     /// The bindings that open a route in a namespace, or with `""` in all.

@@ -12,7 +12,7 @@ use crate::model::{
 pub(crate) struct Bindings {
     pub(super) by_key: BTreeMap<Arc<Key>, Binding>,
     /// By [`Binding::role`].
-    pub(super) by_role: Multimap<String, Arc<Key>>,
+    pub(super) by_role: Multimap<Arc<str>, Arc<Key>>,
 }
 
 impl Bindings {

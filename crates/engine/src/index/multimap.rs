@@ -18,6 +18,11 @@ impl<K: Ord, V: Ord> Multimap<K, V> {
         self.0.get(key).map(|values| values.iter()).unwrap_or_default()
     }
 
+    /// The stored key that equals `key`.
+    pub(crate) fn key(&self, key: &K) -> Option<&K> {
+        self.0.get_key_value(key).map(|(key, _)| key)
+    }
+
     pub(crate) fn has(&self, key: &K) -> bool {
         self.0.contains_key(key)
     }

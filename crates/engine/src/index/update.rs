@@ -99,7 +99,7 @@ impl Index {
                 .upstream(&name)
                 .iter()
                 .any(|it| roles.get(it).is_some_and(Role::is_on_probation));
-        let keys: Vec<_> = self.bindings.by_role.get(&name).cloned().collect();
+        let keys: Vec<_> = self.bindings.by_role.get(&*name).cloned().collect();
         let has_changed =
             if is_followed { self.followed.insert(name) } else { self.followed.remove(&name) };
         if has_changed {
@@ -110,7 +110,7 @@ impl Index {
     fn set_powers(&mut self, role: String, powers: Powers) {
         let powers = Some(powers).filter(|powers| !powers.is_empty());
         if self.authority.powers.get(&role) != powers.as_ref() {
-            let keys: Vec<_> = self.bindings.by_role.get(&role).cloned().collect();
+            let keys: Vec<_> = self.bindings.by_role.get(&*role).cloned().collect();
             keys.iter().for_each(|key| self.set_authority(key, false));
             replace(&mut self.authority.powers, role, powers);
             keys.iter().for_each(|key| self.set_authority(key, true));
@@ -154,7 +154,11 @@ impl Index {
         self.changes.roles.extend(touched);
     }
 
-    fn set_binding(&mut self, key: Key, binding: Option<Binding>) {
+    fn set_binding(&mut self, key: Key, mut binding: Option<Binding>) {
+        // The bindings to one role share its name.
+        if let Some(Binding { role, .. }) = &mut binding {
+            *role = self.bindings.by_role.key(role).unwrap_or(role).clone();
+        }
         let key = self
             .bindings
             .by_key
@@ -176,7 +180,7 @@ impl Index {
         }
         if let Some(role) = role {
             self.changes.roles.extend(self.with_sources(&role));
-            if self.followed.contains(&role) {
+            if self.followed.contains(&*role) {
                 self.set_holdings(&key, true);
             }
             self.set_authority(&key, true);

@@ -74,7 +74,10 @@ impl Workloads {
     /// The topmost controllers of what runs as `accounts`.
     pub(crate) fn tops(&self, accounts: &Accounts) -> BTreeSet<WorkloadRef> {
         let running = self.running_as(accounts).filter(|(_, workload)| !workload.has_failed);
-        running.map(|(key, workload)| self.top(key, workload)).collect()
+        // `collect` would first hold one entry for each of thousands of pods.
+        let mut tops = BTreeSet::new();
+        tops.extend(running.map(|(key, workload)| self.top(key, workload)));
+        tops
     }
 
     pub(crate) fn running_as(

@@ -1,5 +1,7 @@
 //! Roles and bindings.
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use kubelet_access_api::{RoleKind, Subject, SubjectKind, Subresource};
@@ -105,8 +107,8 @@ pub(crate) fn role_id(namespace: &str, name: &str) -> String {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Binding {
     /// See [`role_id`].
-    pub role: String,
-    pub subjects: Vec<Subject>,
+    pub role: Arc<str>,
+    pub subjects: Box<[Subject]>,
 }
 
 impl Binding {
@@ -154,8 +156,7 @@ impl Binding {
         let mut subjects = subjects.collect::<Result<Vec<_>, Invalid>>()?;
         subjects.sort();
         subjects.dedup();
-        subjects.shrink_to_fit();
         let scope = if role_ref.kind == RoleKind::Role { namespace } else { "" };
-        Ok(Self { role: role_id(scope, &role_ref.name), subjects })
+        Ok(Self { role: role_id(scope, &role_ref.name).into(), subjects: subjects.into() })
     }
 }

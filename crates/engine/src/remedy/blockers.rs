@@ -196,7 +196,8 @@ fn against_the_grant(plan: &Plan<'_>, grant: &BTreeSet<Subresource>) -> Option<O
 }
 
 fn against_guessing(plan: &Plan<'_>) -> Option<Obstacle> {
-    let doubts: BTreeSet<_> = plan.needs.values().flat_map(|needs| &needs.doubts).collect();
+    let doubts: BTreeSet<_> =
+        plan.needs.iter().flat_map(|(subject, needs)| needs.doubts(subject)).collect();
     let is_ruled_out = plan.needs.values().any(|needs| !needs.proxy.is_empty());
     if doubts.is_empty()
         || is_ruled_out

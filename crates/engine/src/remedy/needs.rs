@@ -1,6 +1,7 @@
 //! What a holder calls on the kubelet, as far as its workloads and the audit log show.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
 };
@@ -22,15 +23,16 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Needs {
     pub subresources: BTreeSet<Subresource>,
     pub agents: BTreeSet<&'static str>,
     pub chart_values: BTreeSet<&'static str>,
     /// Why `nodes/proxy` must stay, each with its cure.
     pub proxy: BTreeSet<String>,
-    /// Why `subresources` may not be all.
-    pub doubts: Vec<String>,
+    /// Why `subresources` may not be all, beside `has_no_workloads`.
+    doubts: Vec<String>,
+    has_no_workloads: bool,
     /// The ConfigMaps that all this depends on.
     pub config_maps: BTreeSet<Key>,
     /// What the audit log shows it to need, if it shows the holder at all.
@@ -39,8 +41,19 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// Whether `subresources` are known to be all.
+    pub(crate) fn is_certain(&self) -> bool {
+        self.doubts.is_empty() && !self.has_no_workloads
+    }
+
+    /// Why they are not, if these are the needs of `subject`.
+    pub(crate) fn doubts(&self, subject: &Subject) -> impl Iterator<Item = Cow<'_, str>> + use<'_> {
+        let unknown = || format!("no workload is known to run as {}", mention(subject)).into();
+        self.has_no_workloads.then(unknown).into_iter().chain(self.doubts.iter().map(Cow::from))
+    }
+
     pub(crate) fn basis(&self) -> Basis {
-        match (self.doubts.is_empty(), self.agents.is_empty()) {
+        match (self.is_certain(), self.agents.is_empty()) {
             _ if self.observed.is_some() => Basis::AuditEvidence,
             (true, _) => Basis::KnownAgent,
             (false, false) => Basis::Image,
@@ -80,7 +93,7 @@ impl Needs {
             self.purpose = purposes.fold(self.purpose, Purpose::max);
         }
         if is_conclusive {
-            self.doubts.clear();
+            (self.doubts, self.has_no_workloads) = (Vec::new(), false);
         }
         self.subresources.extend(needs.iter().flatten());
         self.observed = needs;
@@ -134,24 +147,38 @@ pub(crate) struct NeedsFinder<'a> {
     now: DateTime<Utc>,
     /// A group may take in every workload, and hold many roles.
     of_groups: BTreeMap<(&'a Subject, TimeDelta), Rc<Needs>>,
+    /// Thousands of users may hold one role, and nothing is known of any of them.
+    last_found: Rc<Needs>,
 }
 
 impl<'a> NeedsFinder<'a> {
     pub(crate) fn new(index: &'a Index, now: DateTime<Utc>) -> Self {
         let Index { workloads, config_maps, nodes, evidence, api_server_users, .. } = index;
-        let (evidence, of_groups) = (evidence.as_ref(), BTreeMap::new());
-        Self { workloads, config_maps, nodes, evidence, api_server_users, now, of_groups }
+        let (evidence, of_groups, last_found) = (evidence.as_ref(), BTreeMap::new(), Rc::default());
+        Self {
+            workloads,
+            config_maps,
+            nodes,
+            evidence,
+            api_server_users,
+            now,
+            of_groups,
+            last_found,
+        }
     }
 
     pub(super) fn needs_of(&mut self, subject: &'a Subject, observe_for: TimeDelta) -> Rc<Needs> {
         if let Some(known) = self.of_groups.get(&(subject, observe_for)) {
             return known.clone();
         }
-        let needs = Rc::new(self.find(subject, observe_for));
-        if subject.kind == SubjectKind::Group {
-            self.of_groups.insert((subject, observe_for), needs.clone());
+        let needs = self.find(subject, observe_for);
+        if needs != *self.last_found {
+            self.last_found = Rc::new(needs);
         }
-        needs
+        if subject.kind == SubjectKind::Group {
+            self.of_groups.insert((subject, observe_for), self.last_found.clone());
+        }
+        self.last_found.clone()
     }
 
     fn find(&self, subject: &Subject, observe_for: TimeDelta) -> Needs {
@@ -163,7 +190,7 @@ impl<'a> NeedsFinder<'a> {
             distinct.entry((&key.namespace, &workload.programs)).or_insert((key, workload));
         }
         if distinct.is_empty() {
-            needs.doubts.push(format!("no workload is known to run as {}", mention(subject)));
+            needs.has_no_workloads = true;
         } else if !matches!(accounts, Some(Accounts::One { .. })) {
             needs.doubts.push(format!("{} may have members that cannot be seen", mention(subject)));
         }
@@ -182,7 +209,6 @@ impl<'a> NeedsFinder<'a> {
         }
         needs.doubts.sort();
         needs.doubts.dedup();
-        needs.doubts.shrink_to_fit();
         needs
     }
 

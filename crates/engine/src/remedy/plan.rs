@@ -87,8 +87,7 @@ impl<'a> Plan<'a> {
     pub(super) fn is_verified(&self) -> bool {
         let refutes =
             |it: &Blocker| matches!(it.code, BlockerCode::ProxyNeeded | BlockerCode::GrantTooSmall);
-        self.needs.values().all(|needs| needs.doubts.is_empty())
-            && !self.blockers.iter().any(refutes)
+        self.needs.values().all(|needs| needs.is_certain()) && !self.blockers.iter().any(refutes)
     }
 
     /// Whether neither the audit feed nor the catalogue shows that the grant is enough.

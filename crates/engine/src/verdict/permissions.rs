@@ -55,7 +55,7 @@ impl<'a> Permissions<'a> {
     }
 
     fn given_by(self, key: &'a Key) -> impl Iterator<Item = Held<'a>> {
-        let powers = self.bindings.get(key).and_then(|it| self.authority.powers.get(&it.role));
+        let powers = self.bindings.get(key).and_then(|it| self.authority.powers.get(&*it.role));
         (powers.into_iter().flat_map(Powers::iter))
             .filter(|(power, _)| key.namespace.is_empty() || power.works_in_a_namespace())
             .map(move |(power, name)| Held { power, name, binding: key })

@@ -36,6 +36,11 @@ pub(crate) struct Standing<'a> {
 }
 
 impl Standing<'_> {
+    fn new() -> Self {
+        // Most subjects have one binding, and an empty `Vec` would grow to four.
+        Self { bindings: Vec::with_capacity(1), ..Default::default() }
+    }
+
     /// Whether it holds access that policy does not allow to everyone, with an exception or without.
     pub(crate) fn exceeds_policy(&self) -> bool {
         !self.violates.is_empty() || !self.excused_by.is_empty()
@@ -87,7 +92,7 @@ impl<'a> HolderSearch<'a, '_> {
             let stock_role = StockRole::named(bound);
             for (key, binding) in bindings {
                 for subject in &binding.subjects {
-                    let standing = standings.entry(subject).or_default();
+                    let standing = standings.entry(subject).or_insert_with(Standing::new);
                     standing.bindings.push((&key.name, (bound != role).then_some(bound)));
                     let distribution =
                         stock_role.and_then(|it| it.distribution(subject, &key.name));

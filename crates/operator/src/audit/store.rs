@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use chrono::{TimeDelta, Utc};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, ResourceExt, api::Patch};
-use kubelet_access_audit::MAX_SUBJECTS;
+use kubelet_access_audit::{Caller, MAX_SUBJECTS};
 use kubelet_access_engine::Evidence;
 use serde_json::json;
 use tokio::{
@@ -98,16 +98,18 @@ impl Ledger {
                 Failure::undecodable(&action, format!("{KEY}: {error}. Delete it to start afresh"))
             })?
             .unwrap_or_default();
-        let (evidence, has_news) = {
+        let (evidence, differs, has_news) = {
             let mut entries = self.entries();
             entries.evidence.merge(&stored);
             make_room(&mut entries.evidence);
             if is_routine {
                 entries.kinds.clear();
             }
-            (entries.evidence.clone(), std::mem::take(&mut entries.has_news))
+            let differs = entries.evidence != stored;
+            drop(stored);
+            (entries.evidence.clone(), differs, std::mem::take(&mut entries.has_news))
         };
-        if evidence != stored && (is_routine || has_news) {
+        if differs && (is_routine || has_news) {
             let text = serde_json::to_string(&evidence).map_err(|it| Failure::new(&action, it))?;
             config_map.data.get_or_insert_default().insert(KEY.into(), text);
             config_map.managed_fields_mut().clear();
@@ -126,7 +128,34 @@ fn make_room(evidence: &mut Evidence) {
     while evidence.usage.callers().len() >= MAX_SUBJECTS && age >= TimeDelta::days(8)
         || is_too_large(evidence) && age > TimeDelta::zero()
     {
-        evidence.usage.forget_before(Utc::now() - age);
+        let cutoff = Utc::now() - age;
+        // Forgetting restarts every longer observation, even if it drops nobody.
+        if evidence.usage.callers().values().flat_map(Caller::span).any(|it| it.last < cutoff) {
+            evidence.usage.forget_before(cutoff);
+        }
         age = age / 2;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_store_forgets_only_if_somebody_has_been_silent_for_long() {
+        for (days_silent, expected) in [(1, (MAX_SUBJECTS, false)), (9, (MAX_SUBJECTS - 1, true))] {
+            let subject = |number| {
+                let time = Utc::now() - TimeDelta::days(if number == 0 { days_silent } else { 0 });
+                let call = json!({"route": "direct", "subresource": "stats", "allowed": {"first": time, "last": time}});
+                json!({"subject": {"kind": "User", "name": format!("u{number}")}, "groups": [], "calls": [call]})
+            };
+            let subjects: Vec<_> = (0..MAX_SUBJECTS).map(subject).collect();
+            let usage = json!({"version": 1, "coverage": {}, "subjects": subjects});
+            let stored = json!({"usage": usage, "heard": [], "reviewed": []});
+            let mut evidence: Evidence = serde_json::from_value(stored).unwrap();
+            make_room(&mut evidence);
+            let has_forgotten = evidence.usage.coverage().forgotten_before.is_some();
+            assert_eq!((evidence.usage.callers().len(), has_forgotten), expected);
+        }
     }
 }

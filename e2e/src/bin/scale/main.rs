@@ -35,12 +35,7 @@ fn main() {
         [1, 2].map(|index| env::args().nth(index).expect("usage: scale PROGRAM DIVISOR"));
     let roles = 10_000 / divisor.parse::<usize>().expect("DIVISOR is a number");
     let (holders, pods) = (roles / 10, roles * 5);
-    let cluster = Cluster::start(false, |dir| {
-        // The other controllers would spend both cores on pods that can never run.
-        let flags = "--controllers=serviceaccount,clusterrole-aggregation\n";
-        fs::write(dir.join("manager-flags"), flags).expect("it is ours");
-    });
-    cluster.install("");
+    let cluster = quiet_cluster();
     let runtime = Builder::new_current_thread().enable_all().build().expect("it starts");
     let bench = Bench {
         client: runtime.block_on(cluster.client()),
@@ -59,20 +54,50 @@ fn main() {
         bench.single_changes(&operator, "timed").await;
         bench.burst(&operator).await;
         bench.relist(&operator);
-        bench.crowd(&operator).await;
         operator.stop();
     });
     bench.with_every_feature(&runtime);
+    let Bench { cluster, program, .. } = bench;
+    drop(cluster);
+    runtime.block_on(with_teams(&program, roles / 5));
+}
+
+fn quiet_cluster() -> Cluster {
+    let cluster = Cluster::start(false, |dir| {
+        // The other controllers would spend both cores on pods that can never run.
+        let flags = "--controllers=serviceaccount,clusterrole-aggregation\n";
+        fs::write(dir.join("manager-flags"), flags).expect("it is ours");
+    });
+    cluster.install("");
+    cluster
+}
+
+/// Also returns how long it took to evaluate everything.
+fn start_operator<'a>(cluster: &'a Cluster, program: &str, args: &str) -> (Operator<'a>, Duration) {
+    let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
+    let start = Instant::now();
+    let operator = cluster.spawn_operator_with(cluster.command(program), &kubeconfig, args);
+    operator.await_evaluation();
+    (operator, start.elapsed())
+}
+
+/// A cluster in which every team can become every holder.
+async fn with_teams(program: &str, teams: usize) {
+    let cluster = quiet_cluster();
+    let client = cluster.client().await;
+    let namespaces = (0..teams).map(|index| format!("ns{index}")).chain(["ci".into()]);
+    create_all(&client, namespaces.map(|name| namespace(&name))).await;
+    create_all(&client, shapes::shared_ci(teams).into_iter()).await;
+    let (operator, time) = start_operator(&cluster, program, "");
+    let reachers = cluster.report("r0")["reachedByCount"].take();
+    println!("{teams} teams that share a namespace, and {reachers} who can reach each holder:");
+    println!("a first start: {time:.1?}, with {:.1?} of CPU time", cpu(&operator));
+    println!("peak memory: {}", peak_memory(&operator));
 }
 
 impl Bench {
     fn start_operator(&self, args: &str) -> (Operator<'_>, Duration) {
-        let Self { cluster, program, .. } = self;
-        let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
-        let start = Instant::now();
-        let operator = cluster.spawn_operator_with(cluster.command(program), &kubeconfig, args);
-        operator.await_evaluation();
-        (operator, start.elapsed())
+        start_operator(&self.cluster, &self.program, args)
     }
 
     async fn starts(&self) -> Operator<'_> {
@@ -94,11 +119,14 @@ impl Bench {
         cluster.kubectl("delete --raw /apis/kubeletaccess.io/v1alpha1/kubeletaccessreports").ok();
         download(client).await;
         let (operator, first) = self.start_operator("");
+        let spent = cpu(&operator);
         operator.stop();
         let (bare, writes) = (download(client).await, cluster.operator_writes().len());
         let (operator, restart) = self.start_operator("");
         println!("start to fully evaluated: {restart:.1?}, a bare download: {bare:.1?}");
-        println!("a first start, until every report and Event is written too: {first:.1?}");
+        println!(
+            "a first start, until every report and Event is written too: {first:.1?}, {spent:.1?} of CPU time"
+        );
         pause(10);
         let idle = cluster.operator_writes().len() - writes;
         println!("writes after a restart and 10 idle seconds: {idle}");
@@ -157,10 +185,6 @@ impl Bench {
             status["subjectCount"],
             self.pods / 10 + 1
         );
-        println!("peak memory with that role: {}", peak_memory(operator));
-        let bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
-        cluster.kubectl(&format!("delete --raw {bindings}?labelSelector=burst")).ok();
-        eventually(|| cluster.get("kar role-0")["status"]["subjectCount"].take(), 1);
     }
 
     fn with_every_feature(&self, runtime: &Runtime) {
@@ -209,12 +233,14 @@ impl Bench {
         let time = start.elapsed();
         println!("the guard: {size} bytes, {}, {time:.1?} to write", admission["reason"]);
         self.single_changes(operator, "guarded").await;
+        self.crowd(operator).await;
+        self.relist(operator);
         let swapped = (0..self.holders).map(|index| {
             let resource = ["nodes/metrics", "nodes/proxy"][index % 2];
             role(&format!("role-{index}"), &[rule(resource, "get")])
         });
         let outcome = aftermath(cluster, operator, merge_all(client, swapped)).await;
         println!("a burst of new rules for {} roles: {outcome}", self.holders);
-        println!("peak memory: {}", peak_memory(operator));
+        println!("peak memory at the end: {}", peak_memory(operator));
     }
 }

@@ -50,6 +50,10 @@ pub async fn merge_all(client: &Client, objects: impl Iterator<Item = Value>) {
     stream::iter(objects).for_each_concurrent(WRITERS, merge).await;
 }
 
+pub fn namespace(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+}
+
 fn in_namespace(object: Value, index: usize) -> Value {
     with(object, "metadata.namespace", json!(format!("ns-{}", index % NAMESPACES)))
 }
@@ -79,8 +83,7 @@ pub fn pod(number: usize, account: &str, index: usize) -> Value {
 /// A tenth of the roles reach the kubelet, each through one ClusterRoleBinding. Half of all
 /// bindings are RoleBindings, and every hundredth of those is to `edit`.
 pub async fn load_rbac(client: &Client, roles: usize) {
-    let namespace = |index| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("ns-{index}")}});
-    create_all(client, (0..NAMESPACES).map(namespace)).await;
+    create_all(client, (0..NAMESPACES).map(|index| namespace(&format!("ns-{index}")))).await;
     let accounts = (0..roles / 10).map(|index| (format!("holder-{index}"), index));
     let accounts = accounts.chain((0..NAMESPACES).map(|index| ("plain".into(), index)));
     create_all(client, accounts.map(|(name, index)| in_namespace(service_account(&name), index)))
