@@ -47,7 +47,8 @@ pub use {
     },
     remedy::step::{MOST_ROUNDS, ROUND_MEMORY},
     report::{
+        holders::Roster,
         stored::cap_for_storage,
-        violators::{Arrivals, Violators},
+        violators::{Arrivals, Growth, Violators},
     },
 };

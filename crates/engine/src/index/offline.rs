@@ -34,7 +34,8 @@ pub(crate) fn as_applied(objects: impl IntoIterator<Item = Object>) -> Index {
         let role = if role.is_aggregate() { aggregated(&roles, &name, role) } else { role };
         index.insert(Object { key: Key::cluster_role(&name), body: Body::Role(role) });
     }
-    others.sort_by_key(|object| object.key.kind);
+    // Only the pods of holders are kept, so they must come after the bindings.
+    others.sort_by_key(|object| object.key.kind == Kind::Pod);
     others.into_iter().for_each(|object| index.insert(object));
     index
 }

@@ -15,7 +15,7 @@ use super::{
     workload::Workload,
 };
 
-/// A kind of object that the engine reads. Pods come last, since only those of holders are kept.
+/// A kind of object that the engine reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Display, EnumString, VariantArray)]
 #[non_exhaustive]

@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 use kubelet_access_api::{
     Access, Blocker, COMPLIANCE_LABEL, Compliance, Holder, KubeletAccessReport,
     KubeletAccessReportSpec, KubeletAccessReportStatus, MatchedRule, NarrowingStatus, Phase,
-    RoleRef, SEVERITY_LABEL,
+    RoleRef, SEVERITY_LABEL, Subject,
 };
 
 use super::{
-    holders::HolderList,
+    holders::{HolderList, Roster, exceptions, worst_first},
     stored::{Detail, REACHERS},
     violators::Violators,
 };
@@ -39,8 +39,7 @@ use crate::{
     },
 };
 
-/// All that the engine has to say about one role. Unless it was made with [`Detail::Brief`], no list
-/// in it is capped.
+/// All that the engine has to say about one role. With [`Detail::Whole`], no list in it is capped.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Evaluation {
@@ -50,6 +49,8 @@ pub struct Evaluation {
     pub status: KubeletAccessReportStatus,
     /// Who violates policy, in a form that a later evaluation can be compared with.
     pub violators: Violators,
+    /// The exceptions that excuse any holder, as `POLICY/EXCEPTION`.
+    pub exceptions: BTreeSet<String>,
     messages_for_files: BTreeMap<Blocker, String>,
 }
 
@@ -101,16 +102,23 @@ impl<'a> Assessor<'a> {
         let evaluation = has_report.then(|| {
             let reachers = case.reachers(&mut self.routes, detail.limit(REACHERS));
             let subjects = self.holders.of(case, &plan, detail);
-            let violators = Violators::of(&subjects);
+            let violators = Violators::new(case.violated(), case.violators());
             let status = KubeletAccessReportStatus {
                 narrowing,
                 violator_digest: violators.to_string(),
                 ..status(case, &plan, subjects, reachers)
             };
-            Evaluation { role: role.clone(), status, violators, messages_for_files }
+            let exceptions = case.standings.values().flat_map(exceptions).collect();
+            Evaluation { role: role.clone(), status, violators, exceptions, messages_for_files }
         });
         let config_maps = plan.needs.values().flat_map(|it| &it.config_maps).cloned().collect();
         Assessment { evaluation, step, look_again, topics: case.topics.take(), config_maps }
+    }
+
+    /// The violators of a role for whom `is_wanted` holds, however few of them its report lists.
+    pub fn roster(&self, role: &RoleRef, is_wanted: impl Fn(&Subject) -> bool) -> Roster {
+        let case = Case::of(self.index, role, self.now);
+        case.map(|case| Roster::of(&case, is_wanted)).unwrap_or_default()
     }
 }
 
@@ -152,7 +160,7 @@ fn status(
     let compliance = case.compliance();
     let findings = findings(case, compliance, &reachers.listed);
     let access = access(case);
-    let summary = summary(case, compliance, &subjects);
+    let summary = summary(case, compliance);
     let is_compliant = compliance != Compliance::Violation;
     KubeletAccessReportStatus {
         compliance,
@@ -160,8 +168,8 @@ fn status(
         can_exec: case.can_exec(),
         access_count: count(access.len()),
         access,
-        subject_count: count(subjects.len()),
-        violator_count: count(subjects.iter().filter(|it| !it.violates.is_empty()).count()),
+        subject_count: count(case.standings.len()),
+        violator_count: count(case.violators().count()),
         subjects,
         reached_by_count: count(reachers.count),
         reached_by: reachers.listed,
@@ -175,14 +183,14 @@ fn status(
     }
 }
 
-fn summary(case: &Case<'_>, compliance: Compliance, holders: &[Holder]) -> String {
+fn summary(case: &Case<'_>, compliance: Compliance) -> String {
     match compliance {
         Compliance::Violation => {
-            let violators = holders.iter().filter(|holder| !holder.violates.is_empty());
+            let violators = worst_first(case).into_iter().filter(|(_, it)| !it.violates.is_empty());
             format!(
                 "{} held against policy by {}",
                 resources(case.violated()),
-                list(violators.map(Holder::subject), 2)
+                list(violators.map(|(subject, _)| subject), 2)
             )
         }
         Compliance::Excepted => "Every holder is excepted or stock".into(),

@@ -1,14 +1,20 @@
 //! The holders of a role, as its report lists them.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use kubelet_access_api::{BindingRef, Control, Holder, Subject, WorkloadRef};
+use kubelet_access_api::{BindingRef, Control, Holder, Subject, Subresource, WorkloadRef};
 use strum::VariantArray;
 
 use super::stored::{DETAILS, Detail};
 use crate::{
     index::workloads::Workloads,
-    model::subject::{Accounts, breadth},
+    model::{
+        subject::{Accounts, breadth},
+        text::{list, mention},
+    },
     remedy::plan::Plan,
     verdict::{case::Case, standings::Standing, words::count},
 };
@@ -26,13 +32,9 @@ impl<'a> HolderList<'a> {
 
     /// Worst first.
     pub(super) fn of(&mut self, case: &Case<'_>, plan: &Plan<'_>, detail: Detail) -> Vec<Holder> {
-        let mut standings: Vec<_> = case.standings.iter().collect();
-        standings.sort_by_cached_key(|(subject, standing)| {
-            let reach = breadth(subject).map(|breadth| breadth.is_public);
-            (standing.compliance(), standing.violates.first().copied(), Reverse(reach))
-        });
         let most = detail.limit(DETAILS);
-        let listed = standings.into_iter().enumerate().map(|(position, (subject, standing))| {
+        let standings = worst_first(case).into_iter().take(detail.most_holders());
+        let listed = standings.enumerate().map(|(position, (subject, standing))| {
             let mut holder = holder(subject, standing, plan);
             (holder.workloads, holder.workload_count) = self.workloads(subject, most);
             if standing.exceeds_policy() && position < most {
@@ -56,6 +58,48 @@ impl<'a> HolderList<'a> {
     }
 }
 
+pub(super) fn worst_first<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'a Subject, &'c Standing<'a>)> {
+    let mut standings: Vec<_> =
+        case.standings.iter().map(|(it, standing)| (*it, standing)).collect();
+    standings.sort_by_cached_key(|(subject, standing)| {
+        let reach = breadth(subject).map(|breadth| breadth.is_public);
+        (standing.compliance(), standing.violates.first().copied(), Reverse(reach))
+    });
+    standings
+}
+
+/// Some of the violators of a role, in as few words as an Event has room for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Roster {
+    /// Such as "User a (ClusterRoleBinding b)", or "User a, User b and 7 more".
+    pub names: String,
+    /// What any of them holds against policy.
+    pub violates: BTreeSet<Subresource>,
+}
+
+impl Roster {
+    pub(super) fn of(case: &Case<'_>, is_wanted: impl Fn(&Subject) -> bool) -> Self {
+        let mut all = worst_first(case);
+        all.retain(|(subject, standing)| !standing.violates.is_empty() && is_wanted(subject));
+        let names = match all[..] {
+            [(only, standing)] => {
+                let mut bindings: Vec<_> = standing.bindings.iter().map(|(name, _)| name).collect();
+                bindings.sort();
+                format!("{} (ClusterRoleBinding {})", mention(only), list(bindings, 1))
+            }
+            _ => list(all.iter().map(|(subject, _)| subject), DETAILS),
+        };
+        let violates = all.iter().flat_map(|(_, standing)| &standing.violates).copied().collect();
+        Self { names, violates }
+    }
+}
+
+/// As `POLICY/EXCEPTION`.
+pub(super) fn exceptions(standing: &Standing<'_>) -> impl Iterator<Item = String> {
+    standing.excused_by.iter().map(|(policy, exception)| format!("{policy}/{}", exception.name))
+}
+
 /// All but its workloads and controls.
 fn holder(subject: &Subject, standing: &Standing<'_>, plan: &Plan<'_>) -> Holder {
     let needs = plan.needs.get(subject);
@@ -69,9 +113,7 @@ fn holder(subject: &Subject, standing: &Standing<'_>, plan: &Plan<'_>) -> Holder
         name: subject.name.clone(),
         compliance: standing.compliance(),
         violates: standing.violates.iter().copied().collect(),
-        exceptions: (standing.excused_by.iter())
-            .map(|(policy, exception)| format!("{policy}/{}", exception.name))
-            .collect(),
+        exceptions: exceptions(standing).collect(),
         stock: standing.stock.map(Into::into),
         purpose: needs.map(|needs| needs.purpose(plan.declared())),
         agents: needs.iter().flat_map(|it| &it.agents).map(|it| (*it).into()).collect(),

@@ -22,18 +22,23 @@ pub enum Detail {
     Whole,
     /// Every holder, but only as many workloads, controls and indirect routes as a stored report has.
     Brief,
+    /// As `Brief`, and only as many holders as a stored report has.
+    Stored,
 }
 
 impl Detail {
     pub(super) fn limit(self, when_brief: usize) -> usize {
-        if self == Self::Brief { when_brief } else { usize::MAX }
+        if self == Self::Whole { usize::MAX } else { when_brief }
+    }
+
+    pub(super) fn most_holders(self) -> usize {
+        if self == Self::Stored { SUBJECTS } else { usize::MAX }
     }
 }
 
 /// Caps the lists, which are sorted worst first, and shortens outsize names. Counts stay true.
 pub fn cap_for_storage(status: &mut KubeletAccessReportStatus) {
     status.subjects.truncate(SUBJECTS);
-    status.subjects.shrink_to_fit();
     status.access.truncate(ACCESS);
     status.findings.truncate(FINDINGS);
     status.policies.truncate(DETAILS);

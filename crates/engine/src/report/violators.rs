@@ -1,8 +1,8 @@
 //! Remembers who was known to violate, in little enough text to keep in a report.
 
-use std::{collections::BTreeSet, fmt};
+use std::{borrow::Borrow, collections::BTreeSet, fmt};
 
-use kubelet_access_api::{Holder, Subresource};
+use kubelet_access_api::{Holder, Subject, Subresource};
 
 use crate::model::names::digest;
 
@@ -40,9 +40,32 @@ pub struct Arrivals<'a> {
     pub unidentified: bool,
 }
 
-fn identity(holder: &Holder) -> u64 {
-    let namespace = holder.namespace.as_deref().unwrap_or_default();
-    digest([&holder.kind.to_string(), namespace, &holder.name])
+/// How the violators of a role go beyond earlier ones.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Growth {
+    newcomers: BTreeSet<u64>,
+    /// Those that nobody held against policy before.
+    pub subresources: Vec<Subresource>,
+    /// The holders differ, but too little was remembered to say how.
+    pub unidentified: bool,
+}
+
+impl Growth {
+    /// Whether any holder is known to be new.
+    pub fn has_newcomers(&self) -> bool {
+        !self.newcomers.is_empty()
+    }
+
+    /// Whether this violator did not violate before.
+    pub fn is_newcomer(&self, subject: &Subject) -> bool {
+        self.newcomers.contains(&identity(subject))
+    }
+}
+
+fn identity(subject: &Subject) -> u64 {
+    let namespace = subject.namespace.as_deref().unwrap_or_default();
+    digest([&subject.kind.to_string(), namespace, &subject.name])
 }
 
 fn sum(digests: impl IntoIterator<Item = u64>) -> u64 {
@@ -50,12 +73,20 @@ fn sum(digests: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 impl Violators {
-    pub(crate) fn of(holders: &[Holder]) -> Self {
-        let violating = holders.iter().filter(|holder| !holder.violates.is_empty());
+    pub(crate) fn new(
+        subresources: BTreeSet<Subresource>,
+        subjects: impl Iterator<Item = impl Borrow<Subject>>,
+    ) -> Self {
         Self {
-            subresources: violating.clone().flat_map(|it| &it.violates).copied().collect(),
-            holders: Holders::Each(violating.map(identity).collect()),
+            subresources,
+            holders: Holders::Each(subjects.map(|it| identity(it.borrow())).collect()),
         }
+    }
+
+    fn of(holders: &[Holder]) -> Self {
+        let violating = holders.iter().filter(|holder| !holder.violates.is_empty());
+        let subresources = violating.clone().flat_map(|it| &it.violates).copied().collect();
+        Self::new(subresources, violating.map(Holder::subject))
     }
 
     /// Reads a report's `violatorDigest`. Text that is not one means that nobody was known.
@@ -78,24 +109,27 @@ impl Violators {
         self.subresources.is_empty()
     }
 
-    /// How the uncapped `holders` of today go beyond these.
-    pub fn arrivals<'a>(&self, holders: &'a [Holder]) -> Arrivals<'a> {
-        let violating: Vec<_> = holders.iter().filter(|it| !it.violates.is_empty()).collect();
-        let subresources: BTreeSet<_> =
-            violating.iter().flat_map(|it| &it.violates).copied().collect();
-        let subresources = subresources.difference(&self.subresources).copied().collect();
-        let (holders, unidentified) = match &self.holders {
-            Holders::Each(known) => {
-                (violating.into_iter().filter(|it| !known.contains(&identity(it))).collect(), false)
-            }
+    /// How the violators of a `current` evaluation go beyond these.
+    pub fn growth(&self, current: &Self) -> Growth {
+        let (newcomers, unidentified) = match (&self.holders, &current.holders) {
+            (Holders::Each(known), Holders::Each(all)) => (all - known, false),
             // If one holder came and none left, the difference of the sums is its digest.
-            Holders::Sum(before) => {
-                let added = sum(violating.iter().map(|it| identity(it))).wrapping_sub(*before);
-                let found = violating.iter().copied().find(|it| identity(it) == added);
-                (Vec::from_iter(found), added != 0 && found.is_none() && !violating.is_empty())
+            (Holders::Sum(before), Holders::Each(all)) => {
+                let added = sum(all.iter().copied()).wrapping_sub(*before);
+                let found = all.get(&added).copied();
+                (BTreeSet::from_iter(found), added != 0 && found.is_none() && !all.is_empty())
             }
+            (known, all @ Holders::Sum(_)) => (BTreeSet::new(), known != all),
         };
-        Arrivals { holders, subresources, unidentified }
+        let subresources = current.subresources.difference(&self.subresources).copied().collect();
+        Growth { newcomers, subresources, unidentified }
+    }
+
+    /// As [`Self::growth`], given the uncapped `holders` of today.
+    pub fn arrivals<'a>(&self, holders: &'a [Holder]) -> Arrivals<'a> {
+        let growth = self.growth(&Self::of(holders));
+        let holders = holders.iter().filter(|it| growth.is_newcomer(&it.subject())).collect();
+        Arrivals { holders, subresources: growth.subresources, unidentified: growth.unidentified }
     }
 }
 

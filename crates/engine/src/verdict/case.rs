@@ -88,6 +88,10 @@ impl<'a> Case<'a> {
         self.standings.values().flat_map(|standing| &standing.violates).copied().collect()
     }
 
+    pub(crate) fn violators(&self) -> impl Iterator<Item = &'a Subject> {
+        self.standings.iter().filter(|(_, it)| !it.violates.is_empty()).map(|(subject, _)| *subject)
+    }
+
     /// The entry for this role, if it has a stock name and something beside the name bears it out.
     pub(crate) fn stock(&self) -> Option<&'static StockRole> {
         let has_stock_holder = self.standings.values().any(|standing| {

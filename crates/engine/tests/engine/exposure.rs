@@ -109,13 +109,15 @@ fn a_brief_report_is_stored_as_the_whole_one_would_be() {
         objects.push(bind("runs", &format!("User u{number}")));
     }
     let index = index(&objects);
-    let [mut brief, mut whole] = [Detail::Brief, Detail::Whole].map(|detail| {
-        let assessment = Assessor::new(&index, now()).assess(&RoleRef::cluster_role("r"), detail);
-        assessment.evaluation.unwrap().status
-    });
+    let [mut stored, mut brief, mut whole] =
+        [Detail::Stored, Detail::Brief, Detail::Whole].map(|detail| {
+            let assessment =
+                Assessor::new(&index, now()).assess(&RoleRef::cluster_role("r"), detail);
+            assessment.evaluation.unwrap().status
+        });
     assert_eq!((brief.reached_by.len(), whole.reached_by.len()), (20, 60));
     assert_eq!((brief.subjects[0].workloads.len(), whole.subjects[0].workloads.len()), (10, 60));
-    cap_for_storage(&mut brief);
-    cap_for_storage(&mut whole);
-    assert_eq!(brief, whole);
+    assert_eq!((stored.subjects.len(), brief.subjects.len()), (50, 61));
+    [&mut stored, &mut brief, &mut whole].into_iter().for_each(cap_for_storage);
+    assert_eq!([stored, brief], [whole.clone(), whole]);
 }

@@ -32,7 +32,8 @@ impl Snapshot {
     /// Fails if the cluster's roles or bindings cannot be listed, since nothing is known then.
     pub async fn read(client: &Client) -> Result<Self, String> {
         let mut snapshot = Self::default();
-        for kind in input_kinds() {
+        // Only the pods of holders are kept, so they must come after the bindings.
+        for kind in input_kinds().filter(|kind| *kind != Kind::Pod).chain([Kind::Pod]) {
             let mut pages = Pages::of(client, Watched::Input(kind));
             let failure = loop {
                 match pages.next().await {
@@ -90,7 +91,7 @@ impl Snapshot {
     async fn read_config_maps(&mut self, client: &Client) {
         let wanted: BTreeSet<_> = {
             let mut assessor = Assessor::new(&self.index, Utc::now());
-            let wanted_by = |role| assessor.assess(&role, Detail::Brief).config_maps;
+            let wanted_by = |role| assessor.assess(&role, Detail::Stored).config_maps;
             self.index.roles().flat_map(wanted_by).collect()
         };
         let fetches = wanted.iter().map(|key| config_map(client, key));

@@ -3,12 +3,9 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use kubelet_access_api::{
-    Compliance, Counts, KubeletAccessPolicySpec, KubeletAccessPolicyStatus,
-    KubeletAccessReportStatus,
-};
+use kubelet_access_api::{Compliance, Counts, KubeletAccessPolicySpec, KubeletAccessPolicyStatus};
 use kubelet_access_engine::{
-    Invalid, condition,
+    Evaluation, Invalid, condition,
     text::{clip, count, mention, printable},
 };
 
@@ -31,7 +28,7 @@ pub(crate) struct Contribution {
 }
 
 impl Contribution {
-    pub(crate) fn of(status: &KubeletAccessReportStatus) -> Self {
+    pub(crate) fn of(Evaluation { status, exceptions, .. }: &Evaluation) -> Self {
         Self {
             labels: ReportLabels {
                 compliance: status.compliance,
@@ -39,7 +36,7 @@ impl Contribution {
                 phase: status.narrowing.as_ref().map(|narrowing| narrowing.phase),
             },
             policies: status.policies.clone(),
-            exceptions: status.subjects.iter().flat_map(|it| &it.exceptions).cloned().collect(),
+            exceptions: exceptions.clone(),
         }
     }
 }

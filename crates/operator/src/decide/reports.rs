@@ -1,7 +1,7 @@
 //! Compares an evaluation with its stored report.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kubelet_access_engine::{Evaluation, cap_for_storage};
+use kubelet_access_engine::{Assessor, Evaluation, cap_for_storage};
 
 use crate::{
     client::events::Notice,
@@ -30,13 +30,14 @@ pub(crate) fn report_write(
     stored: Option<&StoredReport>,
     announced: &mut Announced,
     evaluation: Option<Evaluation>,
+    assessor: &Assessor<'_>,
 ) -> Option<ReportWrite> {
     let current = evaluation.as_ref();
     let role = current.map(|it| &it.role).or(stored.map(|it| &it.role))?.clone();
     let on_narrowing =
         current.and_then(|it| Notice::on_narrowing(announced.narrowing.as_ref(), it));
     let on_caution = current.and_then(|it| Notice::on_caution(announced.caution, it));
-    let on_violators = Notice::on_violators(&role, &announced.violators, current);
+    let on_violators = Notice::on_violators(&role, &announced.violators, current, assessor);
     let has_news = on_narrowing.is_some() || on_caution.is_some() || on_violators.is_some();
     let next = Announced {
         violators: current.map(|it| it.violators.clone()).unwrap_or_default(),

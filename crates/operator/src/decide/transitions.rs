@@ -1,11 +1,10 @@
 //! Which changes to a report are news, and how to word them.
 
-use kubelet_access_api::{Compliance, Holder, Phase, RoleRef, Subresource};
+use kubelet_access_api::{Compliance, Phase, RoleRef, Subresource};
 use kubelet_access_engine::{
-    Evaluation, Violators,
+    Assessor, Evaluation, Roster, Violators,
     text::{list, mention},
 };
-use strum::VariantArray;
 
 use crate::{
     client::events::Notice,
@@ -52,8 +51,9 @@ impl Notice {
         role: &RoleRef,
         known: &Violators,
         evaluation: Option<&Evaluation>,
+        assessor: &Assessor<'_>,
     ) -> Option<Self> {
-        let role = mention(role);
+        let (reference, role) = (role, mention(role));
         let status = evaluation.map(|evaluation| &evaluation.status);
         let Some(status) = status.filter(|status| status.compliance == Compliance::Violation)
         else {
@@ -66,19 +66,20 @@ impl Notice {
             let reason = Reason::ViolationResolved;
             return (!known.is_empty()).then(|| Self::new(reason, note, ""));
         };
-        let arrivals = known.arrivals(&status.subjects);
-        let all: Vec<_> = status.subjects.iter().filter(|it| !it.violates.is_empty()).collect();
-        let gives = |holders: &[&Holder], verb: &str| {
-            format!("{role} {verb} {} {}.", who(holders), what(holders, status.can_exec))
+        let growth = known.growth(&evaluation?.violators);
+        let gives = |roster: Roster, verb: &str| {
+            format!("{role} {verb} {} {}.", roster.names, what(&roster, status.can_exec))
         };
+        let all = || assessor.roster(reference, |_| true);
         let note = if known.is_empty() {
-            gives(&all, "gives")
-        } else if !arrivals.holders.is_empty() {
-            gives(&arrivals.holders, "now also gives")
-        } else if !arrivals.subresources.is_empty() {
-            gives(&all, "has widened, and now gives")
-        } else if arrivals.unidentified {
-            format!("The {} violators of {role} changed while no operator was running.", all.len())
+            gives(all(), "gives")
+        } else if growth.has_newcomers() {
+            gives(assessor.roster(reference, |it| growth.is_newcomer(it)), "now also gives")
+        } else if !growth.subresources.is_empty() {
+            gives(all(), "has widened, and now gives")
+        } else if growth.unidentified {
+            let count = status.violator_count;
+            format!("The {count} violators of {role} changed while no operator was running.")
         } else {
             return None;
         };
@@ -86,19 +87,8 @@ impl Notice {
     }
 }
 
-fn who(holders: &[&Holder]) -> String {
-    match holders {
-        [only] => {
-            let bindings = list(only.bindings.iter().map(|binding| &binding.name), 1);
-            format!("{} (ClusterRoleBinding {bindings})", mention(only.subject()))
-        }
-        many => list(many.iter().map(|holder| holder.subject()), 10),
-    }
-}
-
-fn what(holders: &[&Holder], can_exec: bool) -> String {
-    let held = |it: &&Subresource| holders.iter().any(|holder| holder.violates.contains(it));
-    let names = Subresource::VARIANTS.iter().filter(held).map(|subresource| match subresource {
+fn what(roster: &Roster, can_exec: bool) -> String {
+    let names = roster.violates.iter().map(|subresource| match subresource {
         Subresource::Proxy if can_exec => "exec through nodes/proxy".into(),
         other => format!("nodes/{other}"),
     });

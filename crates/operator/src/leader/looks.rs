@@ -208,7 +208,7 @@ impl Looks {
         let step = match look.stage {
             Stage::Assess => {
                 let Assessment { evaluation, step, topics, .. } = self.assess(look, turn)?;
-                let contribution = evaluation.as_ref().map(|it| Contribution::of(&it.status));
+                let contribution = evaluation.as_ref().map(Contribution::of);
                 let stored = turn.view.reports.get(report);
                 let known = self.reported.remove(report);
                 let (mut announced, earlier) = match known {
@@ -216,7 +216,8 @@ impl Looks {
                     None => (stored.map(StoredReport::announced).unwrap_or_default(), None),
                 };
                 let role = evaluation.as_ref().map(|it| it.role.clone());
-                let write = report_write(report, stored, &mut announced, evaluation);
+                let write =
+                    report_write(report, stored, &mut announced, evaluation, &turn.assessor);
                 let reported =
                     role.map(|role| Reported { role, topics, contribution: earlier, announced });
                 self.reported.extend(reported.map(|it| (report.into(), it)));

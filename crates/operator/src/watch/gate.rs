@@ -25,10 +25,10 @@ pub(super) struct WatchRequest {
     pub answer: oneshot::Sender<Result<u32, Failure>>,
 }
 
-/// A client for one watcher, and its watch requests. `action` names them in errors.
-pub(super) fn gate(client: &Client, action: &str) -> (Client, mpsc::Receiver<WatchRequest>) {
+/// A client for one watcher, and its watch requests. `plural` names their resource in errors.
+pub(super) fn gate(client: &Client, plural: &str) -> (Client, mpsc::Receiver<WatchRequest>) {
     let (sender, receiver) = mpsc::channel(1);
-    let (inner, action) = (client.clone(), action.to_owned());
+    let (inner, action) = (client.clone(), format!("watch {plural}"));
     let service = service_fn(move |it| send(inner.clone(), action.clone(), sender.clone(), it));
     (Client::new(service, client.default_namespace()), receiver)
 }

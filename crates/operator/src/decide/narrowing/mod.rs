@@ -122,7 +122,7 @@ impl Narrower {
         // Right before a change, nothing will do that was read for an earlier look.
         let is_ripe = self.memory.ripe_at(&role.name, now.instant) <= now.instant;
         let at_most = |age| if is_ripe { Duration::ZERO } else { age };
-        let assessment = assessor.assess(role, Detail::Brief);
+        let assessment = assessor.assess(role, Detail::Stored);
         let mut prepared = Prepared { assessment, ..Default::default() };
         if !prepared.assessment.config_maps.is_empty() {
             prepared.look_again_by(now.instant + CONFIG_MAP_AGE);

@@ -142,13 +142,22 @@ impl Leader {
 #[test]
 fn a_change_during_a_write_is_written_after_it() {
     let mut leader = Leader::new();
+    // With so many before it, the stored report has no room for the newcomer.
+    (0..60).for_each(|number| leader.bind(&format!("u{number}")));
     assert_eq!(leader.work(None), ["report"]);
     leader.bind("v");
     assert_eq!(leader.work(None), ["report"]);
     let written = leader.write_report();
     assert_eq!(leader.finish(written), ["report"]);
     let Request::Report(write) = &leader.writes[0] else { panic!() };
-    assert!(write.on_violators.as_ref().unwrap().note.contains("now also gives User v"));
+    assert!(
+        write
+            .on_violators
+            .as_ref()
+            .unwrap()
+            .note
+            .contains("now also gives User v (ClusterRoleBinding v) exec")
+    );
 }
 
 #[test]

@@ -59,6 +59,12 @@ enum State {
     },
 }
 
+impl State {
+    fn awaits_a_list(self) -> bool {
+        matches!(self, Self::Starting | Self::Listing)
+    }
+}
+
 /// Why a watcher is dropped, so that a new one lists everything.
 enum Restart {
     /// The API server has no streaming lists, or did not finish one.
@@ -108,7 +114,7 @@ impl Follower {
         loop {
             let restart = self.list_and_watch().await;
             // The next API server may be a newer one.
-            self.uses_streaming |= !matches!(self.state, State::Starting | State::Listing);
+            self.uses_streaming |= !self.state.awaits_a_list();
             match restart {
                 Restart::WithPages => self.uses_streaming = false,
                 Restart::After(failure) => self.report(failure).await,
@@ -118,16 +124,16 @@ impl Follower {
 
     async fn list_and_watch(&mut self) -> Restart {
         (self.state, self.last_watch) = (State::Starting, None);
-        let (client, mut requests) = gate(&self.cluster.client, &self.action());
+        let resource = self.watched.resource();
+        let (client, mut requests) = gate(&self.cluster.client, &resource.plural);
         let mut config = watcher::Config::default().timeout(WATCH_SECONDS);
         config = match self.uses_streaming {
             true => config.streaming_lists(),
             false => config.page_size(self.watched.page_size()),
         };
-        let api = Api::<Raw>::all_with(client, &self.watched.resource());
+        let api = Api::<Raw>::all_with(client, &resource);
         let mut events = pin!(watcher(api, config));
         loop {
-            let is_listing = matches!(self.state, State::Starting | State::Listing);
             let result = tokio::select! {
                 Some(event) = events.next() => match event {
                     Ok(event) => self.on_event(event).await,
@@ -138,7 +144,7 @@ impl Follower {
                     send_pods(&self.cluster.client, &self.updates, wanted).await.map_err(Restart::After)
                 }
                 // The watcher would wait for a list for ever.
-                () = sleep(PAGE_TIMEOUT), if is_listing => Err(match self.state {
+                () = sleep(PAGE_TIMEOUT), if self.state.awaits_a_list() => Err(match self.state {
                     State::Listing if self.uses_streaming => Restart::WithPages,
                     _ => Restart::After(Failure::timed_out(&self.action(), PAGE_TIMEOUT)),
                 }),
@@ -265,8 +271,7 @@ impl Follower {
     }
 
     fn action(&self) -> String {
-        let verb =
-            if matches!(self.state, State::Starting | State::Listing) { "list" } else { "watch" };
+        let verb = if self.state.awaits_a_list() { "list" } else { "watch" };
         format!("{verb} {}", self.watched.resource().plural)
     }
 
