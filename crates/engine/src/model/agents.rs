@@ -45,6 +45,8 @@ pub(crate) struct Agent {
     pub proxy: Option<String>,
     pub unless: Option<String>,
     pub proxy_on_fargate: bool,
+    /// It calls no kubelet, but puts `nodes/proxy` in the roles that it creates.
+    pub hands_on: bool,
     /// Why no configuration can show that `needs` is enough.
     pub doubt: Option<String>,
 }

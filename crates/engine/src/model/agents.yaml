@@ -3,6 +3,7 @@
 #   images      repository suffixes, since registries get mirrored
 #   configured  text that shows the program's configuration to be among what was read
 #   needs       what it always calls, by get
+#   handsOn     it calls no kubelet, but puts nodes/proxy in the roles that it creates
 #   cues        text that changes that: it then also `needs` something, keeps needing `proxy` (with
 #               the cure), or `hides` further configuration
 #
@@ -66,9 +67,7 @@ agents:
 
   - name: OpenTelemetry Operator
     images: [opentelemetry-operator]
-    proxy: >-
-      holds nodes/proxy in order to grant it to the collectors that it creates, and could no longer
-      write their roles. Give the collectors roles of your own, and turn off its RBAC creation
+    handsOn: true
 
   - name: Datadog
     images: [datadoghq.com/agent, datadoghq/agent, datadog/agent]
@@ -89,7 +88,7 @@ agents:
   - name: Datadog Operator
     images: [datadoghq.com/operator, datadoghq/operator, datadog/operator]
     chartValues: *datadog
-    proxy: holds nodes/proxy in order to grant it to the agents that it creates
+    handsOn: true
 
   - name: New Relic
     images: [newrelic/nri-kubernetes]

@@ -180,7 +180,7 @@ impl Object {
             }
             Kind::Node => Body::Node(Node::decode(json, &metadata)?),
             Kind::ConfigMap => Body::ConfigMap(config_map_signals(json)?),
-            Kind::ServiceAccount => Body::Account(Account::decode(json)?),
+            Kind::ServiceAccount => Body::Account(Account::decode(json, &key.name)?),
             Kind::Secret => Body::Token(token_owner(json)?),
             _ => Body::Workload(Workload::decode(kind, json, metadata)?),
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kubelet_access_api::{Blocker, BlockerCode, Subresource};
 
-use super::plan::{Plan, proxy_sources};
+use super::plan::{Plan, falls_back_to_proxy, proxy_sources};
 use crate::{
     model::{
         node::FineGrained,
@@ -68,11 +68,8 @@ pub(crate) fn obstacles(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Obstacle> {
         );
         blocker(BlockerCode::ManagedElsewhere, message)
     }));
-    blockers.extend(if plan.learns {
-        against_handing_on(case, plan)
-    } else {
-        against_guessing(plan)
-    });
+    blockers.extend(against_handing_on(case, plan));
+    blockers.extend(against_guessing(plan).filter(|_| !plan.learns));
     blockers.sort_by_key(|it| it.blocker.code);
     blockers
 }
@@ -129,15 +126,26 @@ fn against_sharing(case: &Case<'_>) -> Option<Obstacle> {
 /// permission without ever using it.
 fn against_handing_on(case: &Case<'_>, plan: &Plan<'_>) -> Option<Obstacle> {
     let permissions = Permissions::new(case.index);
-    let subject = plan.needs.keys().find(|it| permissions.can_hand_on(it, &case.topics))?;
-    let message = |grant: &str| {
+    let mut writers = plan.needs.iter().filter(|(subject, needs)| {
+        // Declaring a grant vouches for a holder, but not against what its program is known to do.
+        (needs.hands_on || plan.declared().is_none())
+            && permissions.can_hand_on(subject, &case.topics)
+    });
+    let (subject, needs) = writers.next()?;
+    let who = mention(subject);
+    if needs.hands_on {
+        let message = format!(
+            "{who} holds nodes/proxy to hand it on to the agents that it creates, and could no longer \
+             write their roles. Give the agents narrower roles first, or add an exception."
+        );
+        return Some(blocker(BlockerCode::ProxyNeeded, message));
+    }
+    Some(about_the_grant(BlockerCode::ProxyNeeded, |grant| {
         format!(
-            "{} writes roles or bindings, and may hold nodes/proxy to hand it on, which no audit \
-         log shows. If it does not, declare {grant}.",
-            mention(subject)
+            "{who} writes roles or bindings, and may hold nodes/proxy to hand it on, which neither \
+             its configuration nor an audit log shows. If it does not, declare {grant}."
         )
-    };
-    Some(about_the_grant(BlockerCode::ProxyNeeded, message))
+    }))
 }
 
 fn against_its_size(
@@ -160,9 +168,7 @@ fn against_its_size(
 }
 
 fn against_the_kubelets(case: &Case<'_>, grant: &BTreeSet<Subresource>) -> Option<Obstacle> {
-    use Subresource::{Configz, Healthz, Pods};
-    let recent =
-        resources(grant.iter().copied().filter(|it| matches!(it, Pods | Healthz | Configz)));
+    let recent = resources(grant.iter().copied().filter(|it| falls_back_to_proxy(*it)));
     match case.index.nodes.fine_grained() {
         _ if recent.is_empty() => None,
         FineGrained::Everywhere => None,

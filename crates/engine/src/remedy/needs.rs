@@ -33,6 +33,8 @@ pub(crate) struct Needs {
     /// Why `subresources` may not be all, beside `has_no_workloads`.
     doubts: Vec<String>,
     has_no_workloads: bool,
+    /// Whether it runs a program that creates roles with `nodes/proxy` where RBAC lets it.
+    pub hands_on: bool,
     /// The ConfigMaps that all this depends on.
     pub config_maps: BTreeSet<Key>,
     /// What the audit log shows it to need, if it shows the holder at all.
@@ -108,6 +110,7 @@ impl Needs {
     ) {
         self.agents.insert(&agent.name);
         self.subresources.extend(&agent.needs);
+        self.hands_on |= agent.hands_on;
         self.chart_values.extend(agent.chart_values.iter().map(String::as_str));
         self.purpose = self.purpose.max(agent.purpose);
         self.follow(&agent.cues, signals, who);
@@ -120,7 +123,9 @@ impl Needs {
         let doubt = match &agent.doubt {
             Some(doubt) => doubt,
             None if is_hidden => "takes configuration from a Secret",
-            None if !shows(&agent.configured) => "has no configuration that could be read",
+            None if !agent.hands_on && !shows(&agent.configured) => {
+                "has no configuration that could be read"
+            }
             None => return,
         };
         self.doubts.push(format!("{who} {doubt}"));

@@ -52,13 +52,11 @@ impl<'a> Plan<'a> {
         let learns =
             settings.mode.is_some() && settings.grant.is_none() && case.index.evidence.is_some();
         let learnt = learns.then(|| {
-            needs
-                .values()
-                .flat_map(|it| &it.observed)
-                .flatten()
-                .copied()
-                .filter(is_modest)
-                .collect()
+            let seen = needs.values().flat_map(|it| &it.observed).flatten().copied();
+            // A rare call may not have been seen yet. Only these three stop working without proxy.
+            let configured = needs.values().flat_map(|it| &it.subresources).copied();
+            let configured = configured.filter(|it| falls_back_to_proxy(*it));
+            seen.filter(is_modest).chain(configured).collect()
         });
         let grant = settings.grant.clone().or(learnt).or(suggested);
         let rules = editable_rules(case);
@@ -102,6 +100,11 @@ impl<'a> Plan<'a> {
             None => self.needs.values().map(|needs| needs.basis()).min().unwrap_or_default(),
         }
     }
+}
+
+/// Whether a kubelet that is refused this subresource asks about `nodes/proxy` next.
+pub(super) fn falls_back_to_proxy(subresource: Subresource) -> bool {
+    matches!(subresource, Subresource::Pods | Subresource::Healthz | Subresource::Configz)
 }
 
 pub(super) fn editable_rules<'a>(case: &Case<'a>) -> &'a [Rule] {

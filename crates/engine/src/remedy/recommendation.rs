@@ -52,16 +52,24 @@ pub(crate) fn recommendation(case: &Case<'_>, plan: &Plan<'_>) -> Recommendation
 }
 
 fn change_in_words(plan: &Plan<'_>) -> String {
-    let change = match (&plan.grant, added_resources(&plan.added)) {
-        (None, _) => {
-            "find out what the holders call, and grant that in place of nodes/proxy".into()
-        }
-        (Some(_), None) => "remove nodes/proxy".into(),
-        (Some(_), Some(added)) => format!("replace nodes/proxy with {added}"),
-    };
-    match plan.blockers.iter().any(|blocker| blocker.code == BlockerCode::ProxyNeeded) {
-        true => "Keep nodes/proxy while a holder depends on it: change the holder first, or add an exception.".into(),
-        false => format!("{}{}.", change[..1].to_uppercase(), &change[1..]),
+    const CHECK: &str = "First find out what the holders call. No fine-grained grant serves a call \
+                         through the API server (/api/v1/nodes/NAME/proxy/…).";
+    let has = |code| plan.blockers.iter().any(|blocker| blocker.code == code);
+    if has(BlockerCode::ProxyNeeded) {
+        return "Keep nodes/proxy while a holder depends on it: change the holder first, or add an exception.".into();
+    }
+    match (&plan.grant, added_resources(&plan.added), plan.is_verified()) {
+        (None, ..) => format!(
+            "{CHECK} If they call kubelets directly, grant those subresources in place of nodes/proxy."
+        ),
+        (_, None, true) => "Remove nodes/proxy.".into(),
+        (_, Some(added), true) => format!("Replace nodes/proxy with {added}."),
+        (_, None, false) => format!(
+            "{CHECK} If the rest of the role serves all their calls, nodes/proxy can be removed."
+        ),
+        (_, Some(added), false) => format!(
+            "{CHECK} If they call kubelets directly and need no more, {added} can take the place of nodes/proxy."
+        ),
     }
 }
 

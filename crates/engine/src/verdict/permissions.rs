@@ -89,15 +89,15 @@ impl<'a> Permissions<'a> {
         keys.filter_map(|key| Some(&*self.bindings.get(key)?.role)).collect()
     }
 
-    /// Whether a subject writes ClusterRoles or their bindings, and so may hold a grant only in
-    /// order to hand it on.
+    /// Whether a subject can give others only what it holds itself: it writes roles without `escalate`,
+    /// or bindings without `bind`.
     pub(crate) fn can_hand_on(self, subject: &Subject, topics: &Topics) -> bool {
-        self.of(subject, topics).iter().any(|held| {
-            held.binding.namespace.is_empty()
-                && matches!(
-                    held.power,
-                    Power::WriteClusterRoles | Power::WriteClusterBindings | Power::WriteRbac
-                )
-        })
+        let mut powers = self.of(subject, topics);
+        powers.retain(|held| held.binding.namespace.is_empty());
+        let has = |power| powers.iter().any(|held| held.power == power);
+        let has_on_all =
+            |power| powers.iter().any(|held| held.power == power && held.name.is_none());
+        (has(Power::WriteClusterRoles) || has(Power::WriteRbac)) && !has_on_all(Power::Escalate)
+            || has(Power::WriteClusterBindings) && !has_on_all(Power::Bind)
     }
 }

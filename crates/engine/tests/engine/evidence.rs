@@ -7,7 +7,7 @@ use kubelet_access_engine::{Assessment, Evidence, StepKind};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::{recommendations::running, support::*};
 
 /// A review every 10 seconds of each range, which counts from [`now`].
 fn reviews(user: &str, subresource: &str, seconds: &[Range<i64>]) -> Evidence {
@@ -106,6 +106,19 @@ fn evidence_supports_a_declared_grant_once_the_holder_has_been_seen_long_enough(
         .status
         .recommendation;
     assert_eq!(suggested.map(|it| (it.basis, it.verified)), Some((Basis::AuditEvidence, false)));
+}
+
+#[test]
+fn evidence_adds_to_what_configuration_shows() {
+    let learn = policy("p", json!({"narrowing": {"mode": "DryRun"}}));
+    let objects = [running("datadog/agent", "DD_SITE=x"), vec![learn]].concat();
+    let grant = |user, subresource| {
+        let assessment = assess(&objects, &[reviews(user, subresource, &[0..10, 10..20])], 20);
+        let recommendation = assessment.evaluation.unwrap().status.recommendation.unwrap();
+        strings(recommendation.grant.unwrap()).join(" ")
+    };
+    assert_eq!(grant("other", "stats"), "pods configz healthz");
+    assert_eq!(grant("system:serviceaccount:ns:a", "stats"), "pods configz stats healthz");
 }
 
 #[test]

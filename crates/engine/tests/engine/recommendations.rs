@@ -8,7 +8,7 @@ fn node(version: &str) -> Value {
 }
 
 /// A holder of `nodes/proxy` that runs `image` with a mounted `config`.
-fn running(image: &str, config: &str) -> Vec<Value> {
+pub(crate) fn running(image: &str, config: &str) -> Vec<Value> {
     let container = json!({"image": image, "volumeMounts": [{"name": "c", "mountPath": "/etc/c"}]});
     let spec = json!({"serviceAccountName": "a", "containers": [container], "volumes": [{"name": "c", "configMap": {"name": "c"}}]});
     let config_map =
@@ -167,4 +167,36 @@ fn the_patch_takes_out_every_mention_from_the_back() {
     let removed: Vec<_> =
         patch.iter().filter(|it| it["op"] == "remove").map(|it| &it["path"]).collect();
     assert_eq!(removed, ["/rules/1", "/rules/0/resources/2", "/rules/0/resources/0"]);
+}
+
+#[test]
+fn advice_is_an_order_only_once_it_is_verified() {
+    let advice = |config| recommend(&running("prom/prometheus", config)).advice;
+    assert_eq!(advice("scrape_configs: []"), "Replace nodes/proxy with nodes/metrics.");
+    for unverified in [advice(""), recommend(&running("mine", "")).advice] {
+        assert!(unverified.starts_with("First find out what the holders call."), "{unverified}");
+        assert!(unverified.contains("No fine-grained grant serves a call through the API server"));
+    }
+}
+
+#[test]
+fn a_holder_hands_the_grant_on_only_where_rbac_makes_it() {
+    let (operator, agent) = ("otel/opentelemetry-operator", "grafana/promtail");
+    for (image, resources, verbs, is_declared, blocked) in [
+        (operator, "clusterroles", "get", false, ""),
+        (operator, "clusterroles", "create", false, "ProxyNeeded"),
+        (operator, "clusterroles", "create", true, "ProxyNeeded"),
+        (operator, "clusterroles", "create escalate", false, ""),
+        (operator, "clusterroles clusterrolebindings", "create escalate", false, "ProxyNeeded"),
+        (operator, "clusterroles clusterrolebindings", "create escalate bind", false, ""),
+        (agent, "clusterroles", "patch", false, "ProxyNeeded"),
+        (agent, "clusterroles", "patch", true, ""),
+    ] {
+        let rbac = with(rule(resources, verbs), "apiGroups", json!(["rbac.authorization.k8s.io"]));
+        let mut objects = running(image, "scrape_configs: []");
+        objects.extend([role("writes", &[rbac]), bind("writes", "ServiceAccount ns/a")]);
+        let declaring = policy("p", json!({"roles": {"names": ["r"]}, "narrowing": {"grant": []}}));
+        objects.extend(is_declared.then_some(declaring));
+        assert_eq!(blockers(&objects), blocked, "{image} may {verbs} {resources}");
+    }
 }
