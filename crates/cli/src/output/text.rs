@@ -87,7 +87,12 @@ fn advice(report: &Report<'_>) -> Vec<Remark> {
     let mut remarks = Vec::from_iter(report.advice().map(|it| Remark::new("help", [it])));
     remarks.extend(report.blockers().map(|it| Remark::new("note", [words::blocker(report, it)])));
     let command = report.input.origins.as_ref().and_then(|_| fix::command(&report.evaluation));
-    remarks.extend(command.map(|it| Remark::new("help", [format!("`{it}` makes this change.")])));
+    let is_verified =
+        report.evaluation.status.recommendation.as_ref().is_some_and(|it| it.verified);
+    let when = if is_verified { "" } else { "Once you have checked, " };
+    remarks.extend(
+        command.map(|it| Remark::new("help", [format!("{when}`{it}` makes this change.")])),
+    );
     remarks
 }
 

@@ -14,8 +14,9 @@ fn the_default_points_at_the_line_then_says_who_and_what_to_do() {
         "= who: ServiceAccount spire/agent holds proxy",
         "by ClusterRoleBinding agent (<stdin>:15)",
         "in DaemonSet spire/agent",
-        "= help: Replace nodes/proxy with nodes/pods.",
-        "`kubelet-access fix --role agent --grant pods`",
+        "= help: First find out what the holders call.",
+        "nodes/pods can take the place of nodes/proxy.",
+        "Once you have checked, `kubelet-access fix --role agent --grant pods`",
         "\n\n1 violation in 1 role.\n",
     ] {
         assert_contains(rest, part);

@@ -202,7 +202,7 @@ fn against_the_grant(plan: &Plan<'_>, grant: &BTreeSet<Subresource>) -> Option<O
 }
 
 fn against_guessing(plan: &Plan<'_>) -> Option<Obstacle> {
-    let doubts: BTreeSet<_> =
+    let mut doubts: Vec<_> =
         plan.needs.iter().flat_map(|(subject, needs)| needs.doubts(subject)).collect();
     let is_ruled_out = plan.needs.values().any(|needs| !needs.proxy.is_empty());
     if doubts.is_empty()
@@ -211,6 +211,8 @@ fn against_guessing(plan: &Plan<'_>) -> Option<Obstacle> {
     {
         return None;
     }
+    doubts.sort_unstable();
+    doubts.dedup();
     let doubts = list(doubts, MOST_OF_A_KIND);
     let message = |cure: &str| {
         format!("Nothing shows what is enough: {doubts}. Check what the holders call, then {cure}.")

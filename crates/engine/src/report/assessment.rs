@@ -108,7 +108,7 @@ impl<'a> Assessor<'a> {
                 violator_digest: violators.to_string(),
                 ..status(case, &plan, subjects, reachers)
             };
-            let exceptions = case.standings.values().flat_map(exceptions).collect();
+            let exceptions = case.standings.values().flat_map(|it| exceptions(it)).collect();
             Evaluation { role: role.clone(), status, violators, exceptions, messages_for_files }
         });
         let config_maps = plan.needs.values().flat_map(|it| &it.config_maps).cloned().collect();

@@ -60,7 +60,7 @@ impl<'a> HolderList<'a> {
 
 pub(super) fn worst_first<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'a Subject, &'c Standing<'a>)> {
     let mut standings: Vec<_> =
-        case.standings.iter().map(|(it, standing)| (*it, standing)).collect();
+        case.standings.iter().map(|(it, standing)| (*it, &**standing)).collect();
     standings.sort_by_cached_key(|(subject, standing)| {
         let reach = breadth(subject).map(|breadth| breadth.is_public);
         (standing.compliance(), standing.violates.first().copied(), Reverse(reach))

@@ -1,6 +1,6 @@
 //! The facts about one role, from which its verdict follows.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{
@@ -10,7 +10,7 @@ use kubelet_access_api::{
 use super::{
     controls::Controls,
     reach::{Reachers, Routes},
-    standings::{HolderSearch, Standing},
+    standings::{HolderSearch, Standing, Standings},
 };
 use crate::{
     index::{Index, aggregation::Traced, topic::Topics},
@@ -29,7 +29,7 @@ pub(crate) struct Case<'a> {
     pub policies: Vec<(&'a str, &'a Policy)>,
     pub allowed: BTreeSet<Subresource>,
     pub grants: Vec<Traced<'a>>,
-    pub standings: BTreeMap<&'a Subject, Standing<'a>>,
+    pub standings: Standings<'a>,
     pub controls: Controls<'a>,
     pub now: DateTime<Utc>,
     pub topics: Topics,
@@ -103,7 +103,7 @@ impl<'a> Case<'a> {
     }
 
     pub(crate) fn compliance(&self) -> Compliance {
-        let worst = self.standings.values().map(Standing::compliance).min();
+        let worst = self.standings.values().map(|standing| standing.compliance()).min();
         let granted = self.granted();
         let is_stock = self.stock().is_some_and(|stock| granted.iter().all(|it| stock.grants(*it)));
         match worst {

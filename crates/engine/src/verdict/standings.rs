@@ -20,6 +20,9 @@ use crate::{
 /// An exception, with the name of its policy.
 pub(crate) type Named<'a> = (&'a str, &'a Exception);
 
+/// A map that is filled in order leaves its nodes half empty, so the values are boxed.
+pub(crate) type Standings<'a> = BTreeMap<&'a Subject, Box<Standing<'a>>>;
+
 /// How one subject stands with one role.
 #[derive(Default)]
 pub(crate) struct Standing<'a> {
@@ -75,8 +78,8 @@ impl<'a> HolderSearch<'a, '_> {
         grants: &[Traced<'a>],
         allowed: &BTreeSet<Subresource>,
         topics: &Topics,
-    ) -> BTreeMap<&'a Subject, Standing<'a>> {
-        let mut standings = BTreeMap::<_, Standing<'_>>::new();
+    ) -> Standings<'a> {
+        let mut standings = Standings::new();
         let origins: BTreeSet<_> = grants.iter().map(|traced| traced.origin).collect();
         let excepted = origins.into_iter().filter_map(|it| Some((it, self.fed_if_excepted(it)?)));
         let excepted: BTreeMap<_, _> = excepted.collect();
@@ -92,7 +95,8 @@ impl<'a> HolderSearch<'a, '_> {
             let stock_role = StockRole::named(bound);
             for (key, binding) in bindings {
                 for subject in &binding.subjects {
-                    let standing = standings.entry(subject).or_insert_with(Standing::new);
+                    let standing =
+                        standings.entry(subject).or_insert_with(|| Standing::new().into());
                     standing.bindings.push((&key.name, (bound != role).then_some(bound)));
                     let distribution =
                         stock_role.and_then(|it| it.distribution(subject, &key.name));
