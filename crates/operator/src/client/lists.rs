@@ -31,6 +31,14 @@ pub(crate) async fn read_cluster_rbac(client: &Client) -> Result<Index, Failure>
 /// Without their CRD there are none.
 pub(crate) async fn read_receipts(client: &Client) -> Result<Vec<KubeletAccessReceipt>, Failure> {
     let api = Api::<KubeletAccessReceipt>::all(client.clone());
-    let list = fetch("list kubeletaccessreceipts", api.list(&ListParams::default())).await?;
-    Ok(list.map(|list| list.items).unwrap_or_default())
+    // While its cache is filling, an API server refuses a list that has no limit.
+    let (mut params, mut receipts) = (ListParams::default().limit(500), Vec::new());
+    while let Some(page) = fetch("list kubeletaccessreceipts", api.list(&params)).await? {
+        receipts.extend(page.items);
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            break;
+        }
+    }
+    Ok(receipts)
 }

@@ -5,6 +5,7 @@ use kubelet_access_engine::{Assessor, Evaluation, cap_for_storage};
 
 use crate::{
     client::events::Notice,
+    telemetry::labels::Reason,
     watch::{
         announced::{Announced, Caution, Milestone},
         stored::{StoredReport, digest_of},
@@ -31,17 +32,23 @@ pub(crate) fn report_write(
     announced: &mut Announced,
     evaluation: Option<Evaluation>,
     assessor: &Assessor<'_>,
+    has_receipts: bool,
 ) -> Option<ReportWrite> {
     let current = evaluation.as_ref();
     let role = current.map(|it| &it.role).or(stored.map(|it| &it.role))?.clone();
-    let on_narrowing =
+    let mut milestone = current.and_then(|it| Milestone::of(&it.status));
+    let mut on_narrowing =
         current.and_then(|it| Notice::on_narrowing(announced.narrowing.as_ref(), it));
+    // Only a receipt shows that the record is not forged, so this Event waits for the receipts.
+    if on_narrowing.take_if(|it| it.reason == Reason::RoleNarrowed && !has_receipts).is_some() {
+        milestone = announced.narrowing.clone();
+    }
     let on_caution = current.and_then(|it| Notice::on_caution(announced.caution, it));
     let on_violators = Notice::on_violators(&role, &announced.violators, current, assessor);
     let has_news = on_narrowing.is_some() || on_caution.is_some() || on_violators.is_some();
     let next = Announced {
         violators: current.map(|it| it.violators.clone()).unwrap_or_default(),
-        narrowing: current.and_then(|it| Milestone::of(&it.status)),
+        narrowing: milestone,
         caution: current.and_then(|it| Caution::of(&it.status)),
     };
 

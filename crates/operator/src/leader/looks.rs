@@ -216,8 +216,14 @@ impl Looks {
                     None => (stored.map(StoredReport::announced).unwrap_or_default(), None),
                 };
                 let role = evaluation.as_ref().map(|it| it.role.clone());
-                let write =
-                    report_write(report, stored, &mut announced, evaluation, &turn.assessor);
+                let write = report_write(
+                    report,
+                    stored,
+                    &mut announced,
+                    evaluation,
+                    &turn.assessor,
+                    self.narrower.has_receipts(),
+                );
                 let reported =
                     role.map(|role| Reported { role, topics, contribution: earlier, announced });
                 self.reported.extend(reported.map(|it| (report.into(), it)));

@@ -92,6 +92,10 @@ impl Facts {
         known.map(|fact| fact.read.clone()).ok_or(Question::Receipts)
     }
 
+    pub(super) fn has_receipts(&self) -> bool {
+        self.receipts.as_ref().is_some_and(|fact| fact.read.is_ok())
+    }
+
     pub(super) fn config_maps(
         &self,
         wanted: &BTreeSet<Key>,

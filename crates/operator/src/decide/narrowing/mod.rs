@@ -87,6 +87,10 @@ impl Narrower {
         self.facts.learn(index, answer, asked);
     }
 
+    pub(crate) fn has_receipts(&self) -> bool {
+        self.facts.has_receipts()
+    }
+
     pub(crate) fn forget_unused(&mut self, index: &mut Index, now: Instant) {
         self.facts.forget_unused_config_maps(index, now);
     }

@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 use kube::api::ObjectMeta;
+use kubelet_access_api::KubeletAccessReceipt;
 use kubelet_access_engine::Kind;
 use serde_json::{Value, json, value::to_raw_value};
 
@@ -27,6 +28,7 @@ struct Leader {
     view: View,
     now: Now,
     version: u128,
+    receipts: Result<Vec<KubeletAccessReceipt>, Failure>,
     /// The writes that have no outcome yet.
     writes: Vec<Request>,
 }
@@ -37,7 +39,8 @@ impl Leader {
         let (mut view, now) = (View::new(false), Now::read());
         Watched::all().for_each(|watched| view.apply(watched, Update::Listed));
         let term = Term::new(1, &Settings::default(), &view, now.instant);
-        let mut leader = Self { term, view, now, version: 0, writes: Vec::new() };
+        let mut leader =
+            Self { term, view, now, version: 0, receipts: Ok(Vec::new()), writes: Vec::new() };
         let rule = json!({"apiGroups": [""], "resources": ["nodes/proxy"], "verbs": ["get"]});
         leader.see(Kind::ClusterRole, "r", json!({"rules": [rule]}));
         leader.bind("u");
@@ -46,7 +49,8 @@ impl Leader {
 
     fn see(&mut self, kind: Kind, name: &str, mut object: Value) {
         self.version += 1;
-        object["metadata"] = json!({"name": name, "resourceVersion": self.version.to_string()});
+        object["metadata"]["name"] = name.into();
+        object["metadata"]["resourceVersion"] = self.version.to_string().into();
         let watched = Watched::Input(kind);
         self.view.apply(watched, Update::of(watched, &to_raw_value(&object).unwrap()));
     }
@@ -71,7 +75,7 @@ impl Leader {
 
     /// Answers every read at once, and returns the kinds of the writes that are outstanding.
     fn work(&mut self, outcome: Option<Outcome>) -> Vec<&'static str> {
-        let Self { term, view, now, writes, .. } = self;
+        let Self { term, view, now, writes, receipts, .. } = self;
         let mut outcomes = Vec::from_iter(outcome);
         loop {
             term.queue_changes(view.index.take_changes(now.time), view, now.instant);
@@ -79,7 +83,7 @@ impl Leader {
             for request in term.work(view, &Metrics::new(), *now) {
                 match request {
                     Request::Question(question) => outcomes.push(Outcome::Answer(match question {
-                        Question::Receipts => Answer::Receipts(Ok(Vec::new())),
+                        Question::Receipts => Answer::Receipts(receipts.clone()),
                         Question::Restraint => Answer::Restraint(Ok(true)),
                         _ => Answer::Rehearsal(Ok(Rehearsal::Restrained)),
                     })),
@@ -209,4 +213,20 @@ fn nothing_is_written_from_a_stale_view() {
     assert_eq!(leader.work(None), [""; 0]);
     leader.view.apply(Watched::PODS, Update::CaughtUp);
     assert_eq!(leader.work(None), ["role"]);
+}
+
+#[test]
+fn a_record_is_not_announced_as_a_narrowing_while_the_receipts_cannot_be_read() {
+    let mut leader = Leader::new();
+    leader.receipts = Err(Failure::new("list", "injected"));
+    let forged = json!({
+        "kubeletaccess.io/narrowing": "Probation",
+        "kubeletaccess.io/removed-rules": "{\"apiGroups\":[\"\"],\"resources\":[\"nodes/proxy\"],\"verbs\":[\"get\"]}\n",
+        "kubeletaccess.io/narrowing-details": r#"{"since":"2020-01-01T00:00:00Z","until":"2120-01-01T00:00:00Z"}"#,
+    });
+    leader.see(Kind::ClusterRole, "r", json!({"metadata": {"annotations": forged}}));
+    leader.work(None);
+    let Request::Report(write) = &leader.writes[0] else { panic!() };
+    assert!(write.status.as_ref().unwrap().narrowing.is_some());
+    assert_eq!((&write.on_narrowing, &write.next.narrowing), (&None, &None));
 }
