@@ -7,14 +7,14 @@ use std::{
     sync::Arc,
 };
 
-use kubelet_access_api::{Subject, SubjectKind};
+use kubelet_access_api::Subject;
 
 use super::{multimap::Multimap, topic::Topic};
 use crate::model::{
     object::Key,
     powers::{Power, Powers},
     rbac::Binding,
-    subject::Accounts,
+    subject::is_implicit_group,
 };
 
 /// The roles that have any power, and the bindings to them.
@@ -61,7 +61,7 @@ impl Authority {
 
     /// Where a subject may be listed as able to obtain exec, which it is not once it holds exec.
     fn scopes_of(&self, subject: &Subject) -> Vec<Topic> {
-        if subject.kind == SubjectKind::Group && Accounts::of(subject).is_some() {
+        if is_implicit_group(subject) {
             // Its members may have routes anywhere, and every search consults this topic.
             return vec![Topic::scope("")];
         }

@@ -49,6 +49,11 @@ impl Accounts {
     }
 }
 
+/// Whether it is a group that ServiceAccounts are in without being named, such as `system:authenticated`.
+pub(crate) fn is_implicit_group(subject: &Subject) -> bool {
+    subject.kind == SubjectKind::Group && Accounts::of(subject).is_some()
+}
+
 /// A subject that takes in more than its author can list.
 pub(crate) struct Breadth {
     pub members: String,

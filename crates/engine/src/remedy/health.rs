@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, TimeDelta, Utc};
 use kubelet_access_api::{Subject, Subresource, WorkloadRef};
 
+use super::plan::falls_back_to_proxy;
 use crate::{
     index::Index,
     model::{
@@ -118,11 +119,10 @@ impl<'a> HolderHealth<'a> {
     /// A denial of something that `nodes/proxy` used to open. One that may be an exec is no reason
     /// to open it again.
     fn denied(&self, since: Time) -> Option<Failing> {
-        use Subresource::{Configz, Healthz, Pods, Proxy};
         let evidence = self.index.evidence.as_ref()?;
         let mut denials = self.subjects.iter().flat_map(|it| evidence.denials(it, since));
         let (caller, subresource) =
-            denials.find(|(_, it)| matches!(it, Proxy | Pods | Healthz | Configz))?;
+            denials.find(|(_, it)| *it == Subresource::Proxy || falls_back_to_proxy(*it))?;
         let what = format!("{} was denied nodes/{subresource}", mention(caller));
         Some(Failing { from: since, what })
     }

@@ -8,10 +8,10 @@ use std::{
     rc::Rc,
 };
 
-use kubelet_access_api::{Subject, SubjectKind};
+use kubelet_access_api::Subject;
 
 use crate::{
-    model::{powers::Power, subject::Accounts},
+    model::{powers::Power, subject::is_implicit_group},
     verdict::permissions::{Held, Permissions},
 };
 
@@ -58,7 +58,7 @@ impl<'a> Candidates<'a> {
     fn group(&mut self, namespace: &str) -> Vec<Rc<Peers<'a>>> {
         let mut subjects = self.permissions.route_subjects(namespace);
         // A binding to a group such as system:authenticated also adds to its members' powers.
-        if subjects.iter().any(|it| it.kind == SubjectKind::Group && Accounts::of(it).is_some()) {
+        if subjects.iter().any(|it| is_implicit_group(it)) {
             subjects.extend(&self.cluster_wide);
         }
         let mut groups = BTreeMap::new();
