@@ -170,18 +170,24 @@ impl Cluster {
         self.kubectl("wait --for condition=Ready kubeletaccesspolicies --all --timeout 90s").ok();
     }
 
-    /// Makes a change that waits longer than any other, and waits for its report. Reports are taken in
-    /// order, so by then the operator has dealt with every earlier change.
+    /// Adds a role for [`Self::await_a_later_report`], and returns its name.
     #[track_caller]
-    pub fn await_a_later_report(&self) {
+    pub fn add_witness(&self) -> String {
         let name = format!("witness-{:x}", fastrand::u32(..));
         self.apply(holder(&name, &[rule("nodes/stats", "get")]));
         self.await_verdict(&name, "Compliant");
-        let spec = pod_spec(&name, "x");
+        name
+    }
+
+    /// Gives a witness a pod, a change that waits longer than any other, and waits for its report.
+    /// Reports are taken in order, so by then the operator has dealt with every earlier change.
+    #[track_caller]
+    pub fn await_a_later_report(&self, name: &str) {
+        let spec = pod_spec(name, "x");
         self.apply(
             json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}),
         );
-        eventually(|| self.report(&name)["subjects"][0]["workloadCount"].take(), 1);
+        eventually(|| self.report(name)["subjects"][0]["workloadCount"].take(), 1);
     }
 
     /// The stored reports come to equal a fresh `scan`.

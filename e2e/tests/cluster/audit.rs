@@ -139,7 +139,7 @@ fn roles_are_narrowed_on_proof_and_only_on_proof() {
         "default/x-idle",
     );
     until(evidence, |stored| stored.contains("x-idle"));
-    cluster.await_a_later_report();
+    cluster.await_a_later_report(&cluster.add_witness());
     assert!(!has_proxy(&cluster, "x-idle"));
     cluster.status_of(&token, "GET", &format!("{THROUGH_API_SERVER}/metrics"), &[]);
     assert_contains(
@@ -174,7 +174,7 @@ fn roles_are_narrowed_on_proof_and_only_on_proof() {
     let _deaf = receiving(&cluster, "127.0.0.1:8443");
     // Its observation would be over by now, if the time without a feed counted.
     pause(25);
-    cluster.await_a_later_report();
+    cluster.await_a_later_report(&cluster.add_witness());
     assert_eq!(cluster.report("x-late")["narrowing"]["phase"], "Observing");
     assert_eq!(cluster.report("x-proxied")["narrowing"]["phase"], "Refused");
 }

@@ -118,20 +118,23 @@ fn holders_are_traced_to_workloads_and_pod_churn_writes_nothing() {
     let workloads = || each(&cluster.report("agent")["subjects"][0]["workloads"], "name");
     eventually(workloads, ["nightly", "many", "bare"]);
     assert_contains(&cluster.report("agent")["recommendation"]["blockers"], "narrowing.enabled");
+    let witness = cluster.add_witness();
     cluster.apply(policy("all", json!({})));
     cluster.await_policies();
 
-    let writes = cluster.operator_writes();
+    let writes = || {
+        let mut all = cluster.operator_writes();
+        all.retain(|write| !write.contains(&witness));
+        all
+    };
+    let before = writes();
     cluster.kubectl("delete pods -l app=many").ok();
     cluster.kubectl("scale deployment/many --replicas 3").ok();
     cluster.kubectl("rollout restart deployment/many").ok();
     cluster.kubectl("create job once --from cronjob/nightly").ok();
     eventually(|| cluster.list("pods -l job-name=once").len(), 1);
-    cluster.await_a_later_report();
-    let to_the_report =
-        |writes: &[String]| writes.iter().filter(|it| it.contains("reports/agent")).count();
-    assert!(to_the_report(&writes) > 0);
-    assert_eq!(to_the_report(&cluster.operator_writes()), to_the_report(&writes));
+    cluster.await_a_later_report(&witness);
+    assert_eq!(writes(), before);
 
     cluster.kubectl("delete deployment/many pod/bare").ok();
     eventually(workloads, ["nightly"]);
