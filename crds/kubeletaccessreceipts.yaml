@@ -36,6 +36,18 @@ spec:
                 items:
                   type: string
                 type: array
+              formerHolders:
+                description: >-
+                  Digests of the subjects that lost nodes/proxy in the latest narrowing. Anybody
+                  else who is bound while the role is narrowed is a new holder.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              hasNewHolders:
+                default: false
+                description: Whether the role had a new holder when the operator last looked.
+                type: boolean
               observation:
                 description: The latest observation of the role, for when an upgrade brings nodes/proxy back.
                 nullable: true

@@ -87,6 +87,7 @@ metrics:
 networkPolicy:
   # Closes all but the ports below. Each list of peers allows anyone while it is empty.
   enabled: false
+  # Metrics, and so alerts, name roles only while this restricts who can read them.
   metricsFrom: []
   # The API server is on the host network, where no pod selector finds it: use an ipBlock.
   auditFrom: []

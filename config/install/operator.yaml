@@ -14,6 +14,63 @@ automountServiceAccountToken: false
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: kubeletaccessgrants.kubeletaccess.io
+spec:
+  group: kubeletaccess.io
+  names:
+    categories:
+    - kubelet-access
+    kind: KubeletAccessGrant
+    plural: kubeletaccessgrants
+    singular: kubeletaccessgrant
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.expires
+      name: Expires
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Owns the ClusterRoleBinding of its name, which `kubelet-access
+          grant` has made. The operator deletes it when it expires, and Kubernetes
+          then deletes the binding.
+        properties:
+          spec:
+            description: When temporary access ends.
+            properties:
+              expires:
+                description: When the access ends, such as "2027-03-01T00:00:00Z".
+                format: date-time
+                type: string
+            required:
+            - expires
+            type: object
+          status:
+            description: What the operator has done about the grant.
+            nullable: true
+            properties:
+              endingAt:
+                description: When the operator last tried to end the grant.
+                format: date-time
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: KubeletAccessGrant
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false
     helm.sh/resource-policy: keep
@@ -624,6 +681,19 @@ spec:
                 items:
                   type: string
                 type: array
+              formerHolders:
+                description: Digests of the subjects that lost nodes/proxy in the
+                  latest narrowing. Anybody else who is bound while the role is narrowed
+                  is a new holder.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              hasNewHolders:
+                default: false
+                description: Whether the role had a new holder when the operator last
+                  looked.
+                type: boolean
               observation:
                 description: The latest observation of the role, for when an upgrade
                   brings nodes/proxy back.
@@ -987,9 +1057,10 @@ spec:
                     format: int64
                     type: integer
                   newHolders:
-                    description: 'In probation: the subjects that an undo would give
-                      nodes/proxy although they did not lose it. While there is one,
-                      the operator undoes nothing. A stored report lists at most 10.'
+                    description: The subjects that would get nodes/proxy from an undo
+                      or from the role's source, although they did not lose it. While
+                      there is one, the operator undoes nothing. A stored report lists
+                      at most 10.
                     items:
                       description: A user, a group or a ServiceAccount.
                       properties:
@@ -1024,7 +1095,8 @@ spec:
                     description: DryRun, Refused, Suspended or Pending before the
                       role is touched. Observing while it has both grants. Probation,
                       then Narrowed, once nodes/proxy is gone. Restored or Stopped
-                      while narrowing is paused for it.
+                      while narrowing is paused for it. Unproven if no receipt bears
+                      out a record that says Narrowed.
                     enum:
                     - DryRun
                     - Refused
@@ -1035,6 +1107,7 @@ spec:
                     - Narrowed
                     - Restored
                     - Stopped
+                    - Unproven
                     type: string
                   since:
                     description: When the role was written to enter this phase.
@@ -1055,8 +1128,8 @@ spec:
                       did not undo the narrowing.
                     type: boolean
                   unproven:
-                    description: 'In probation: nothing shows that the operator wrote
-                      the role''s record, so it will not undo it.'
+                    description: No receipt shows that the operator wrote the role's
+                      record, so it may be forged.
                     type: boolean
                   unverified:
                     description: 'The change rests on allowUnverified: nothing showed
@@ -1632,6 +1705,10 @@ rules:
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [kubelet-access-restraint, kubelet-access-warn, kubelet-access-deny, kubelet-access-paths]
     verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies]
+    resourceNames: [kubelet-access-narrowing]
+    verbs: [get]
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccesspolicies]
     verbs: [list, watch]
@@ -1645,6 +1722,13 @@ rules:
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccessreceipts]
     verbs: [list]
+  # To end temporary access. An admission policy refuses the deletion of a grant that has not expired.
+  - apiGroups: [kubeletaccess.io]
+    resources: [kubeletaccessgrants]
+    verbs: [list, watch, delete]
+  - apiGroups: [kubeletaccess.io]
+    resources: [kubeletaccessgrants/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1656,7 +1740,7 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [kubeletaccess.io]
-    resources: [kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
+    resources: [kubeletaccessgrants, kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1669,7 +1753,7 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [kubeletaccess.io]
-    resources: [kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
+    resources: [kubeletaccessgrants, kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
     verbs: [get, list, watch]
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccesspolicies]
@@ -1856,3 +1940,45 @@ spec:
                   items: [{key: ca.crt, path: ca.crt}]
               - downwardAPI:
                   items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]
+---
+# The operator ends temporary access by deleting the grant that owns its binding. This policy keeps the
+# operator's token from ending it early, and from making it last by orphaning the binding.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubelet-access-grants
+  labels:
+    app.kubernetes.io/name: kubelet-access
+    app.kubernetes.io/instance: "kubelet-access"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [kubeletaccess.io]
+        apiVersions: ["*"]
+        resources: [kubeletaccessgrants]
+        operations: [DELETE]
+  matchConditions:
+    - name: the-operator
+      expression: request.userInfo.username == 'system:serviceaccount:kubelet-access:kubelet-access'
+  validations:
+    # CEL has no clock. But the API server stamps each write to the status, and ignores a stamp sent with it.
+    - message: the operator may delete a grant only after it has expired
+      expression: >-
+        oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.?subresource.orValue('') == 'status' &&
+          timestamp(entry.time) >= timestamp(oldObject.spec.expires))
+    - message: the operator may delete a grant only together with its binding
+      expression: request.options.?propagationPolicy.orValue('') == 'Background'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubelet-access-grants
+  labels:
+    app.kubernetes.io/name: kubelet-access
+    app.kubernetes.io/instance: "kubelet-access"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: kubelet-access-grants
+  validationActions: [Deny]

@@ -163,11 +163,15 @@ impl Cluster {
         self.get(what)["items"].as_array().cloned().unwrap_or_default()
     }
 
+    /// The URL of the API server.
+    pub fn server(&self) -> String {
+        let kubeconfig = Kubeconfig::read_from(self.path("admin.conf")).expect("the lab wrote it");
+        kubeconfig.clusters.into_iter().find_map(|it| it.cluster?.server).unwrap_or_default()
+    }
+
     /// The items at a path of the API. Tests ask for these over and over, and kubectl is slow to start.
     #[track_caller]
     fn items_at(&self, path: &str) -> Vec<Value> {
-        let kubeconfig = Kubeconfig::read_from(self.path("admin.conf")).expect("the lab wrote it");
-        let server = kubeconfig.clusters.into_iter().find_map(|it| it.cluster?.server);
         let mut curl = self.command("curl");
         for (flag, file) in
             [("--cacert", "ca.crt"), ("--cert", "admin.crt"), ("--key", "admin.key")]
@@ -175,7 +179,7 @@ impl Cluster {
             curl.arg(flag).arg(self.path(file));
         }
         // The API server answers 429 while it fills its cache of a new kind.
-        curl.args(["-fsS", "--retry", "10", &(server.unwrap_or_default() + path)]);
+        curl.args(["-fsS", "--retry", "10", &(self.server() + path)]);
         serde_json::from_value(run(&mut curl, "").json()["items"].take()).unwrap_or_default()
     }
 
@@ -271,7 +275,7 @@ impl Cluster {
         self.helm(&format!("upgrade --install {name} {}", self.path("chart").display()))
     }
 
-    /// What the operator's account has written or tried to, the Lease aside, by the audit log.
+    /// What the operator's account has written or tried to, the Lease and mere questions aside, by the audit log.
     pub fn operator_writes(&self) -> Vec<String> {
         let log = fs::read_to_string(self.path("audit.log")).unwrap_or_default();
         (log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()))
@@ -279,6 +283,7 @@ impl Cluster {
                 it["user"]["username"] == "system:serviceaccount:kubelet-access:kubelet-access"
             })
             .filter(|it| it["objectRef"]["resource"] != "leases" && it["verb"] != "get")
+            .filter(|it| it["objectRef"]["resource"] != "selfsubjectaccessreviews")
             .map(|it| {
                 format!("{} {} {}", it["verb"], it["requestURI"], it["responseStatus"]["code"])
             })

@@ -3,7 +3,9 @@
 use std::{env, fs};
 
 use kube::CustomResourceExt;
-use kubelet_access_api::{KubeletAccessPolicy, KubeletAccessReceipt, KubeletAccessReport};
+use kubelet_access_api::{
+    KubeletAccessGrant, KubeletAccessPolicy, KubeletAccessReceipt, KubeletAccessReport,
+};
 use kubelet_access_e2e::*;
 use kubelet_access_engine::{cel, stock_role_names};
 use serde_json::Value;
@@ -19,8 +21,12 @@ fn check(path: &str, source: &str, content: &str) {
 
 #[test]
 fn generated_files_match_their_sources() {
-    for crd in [KubeletAccessPolicy::crd(), KubeletAccessReceipt::crd(), KubeletAccessReport::crd()]
-    {
+    for crd in [
+        KubeletAccessGrant::crd(),
+        KubeletAccessPolicy::crd(),
+        KubeletAccessReceipt::crd(),
+        KubeletAccessReport::crd(),
+    ] {
         // Descriptions are doc comments, whose line breaks `kubectl explain` would keep.
         let json = serde_json::to_string(&crd).unwrap().replace("\\n", " ");
         let yaml = serde_saphyr::to_string(&serde_json::from_str::<Value>(&json).unwrap()).unwrap();

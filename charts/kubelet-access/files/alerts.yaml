@@ -170,6 +170,42 @@ groups:
             The Events with reason {{ $labels.reason }} in the namespace default say why.
           runbook_url: docs/runbooks.md#kubeletaccessundowithheld
 
+      - alert: KubeletAccessBoundWhileNarrowed
+        expr: |
+          max by (cluster, role) (
+            last_over_time(kubelet_access_role_event_timestamp_seconds{reason="BoundWhileNarrowed"}[16m])
+          ) > time() - 16 * 60
+          or on (cluster) sum by (cluster) (
+            increase(kubelet_access_events_total{reason="BoundWhileNarrowed"}[15m]) > 0
+            or kubelet_access_events_total{reason="BoundWhileNarrowed"} > 0
+              unless last_over_time(kubelet_access_events_total[1d] offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Somebody was bound to a narrowed role, and would get exec from its next deployment.
+          description: >-
+            {{ with $labels.role }}The role is {{ . }}. {{ end -}}
+            The Events with reason BoundWhileNarrowed in the namespace default say who.
+          runbook_url: docs/runbooks.md#kubeletaccessboundwhilenarrowed
+
+      - alert: KubeletAccessRbacNotEnforced
+        # The range bridges a change of leader.
+        expr: max by (cluster) (max_over_time(kubelet_access_api_server_faults{reason="RbacNotEnforced"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The API server does not enforce RBAC, so anyone who can log in may have exec.
+          description: Reports do not show who has access until it does.
+          runbook_url: docs/runbooks.md#kubeletaccessrbacnotenforced
+
+      - alert: KubeletAccessAtAdmissionIgnored
+        # The range bridges a change of leader.
+        expr: max by (cluster) (max_over_time(kubelet_access_api_server_faults{reason="AtAdmissionIgnored"}[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Narrowing at admission is installed, and the API server ignores it.
+          description: An upgrade brings nodes/proxy back to a narrowed role.
+          runbook_url: docs/runbooks.md#kubeletaccessatadmissionignored
+
       - alert: KubeletAccessViewStale
         expr: kubelet_access_view_stale == 1
         for: 5m

@@ -299,7 +299,10 @@ spec:
                     format: int64
                     type: integer
                   newHolders:
-                    description: "In probation: the subjects that an undo would give nodes/proxy although they did not lose it. While there is one, the operator undoes nothing. A stored report lists at most 10."
+                    description: >-
+                      The subjects that would get nodes/proxy from an undo or from the role's source,
+                      although they did not lose it. While there is one, the operator undoes nothing.
+                      A stored report lists at most 10.
                     items:
                       description: A user, a group or a ServiceAccount.
                       properties:
@@ -334,7 +337,8 @@ spec:
                     description: >-
                       DryRun, Refused, Suspended or Pending before the role is touched. Observing
                       while it has both grants. Probation, then Narrowed, once nodes/proxy is gone.
-                      Restored or Stopped while narrowing is paused for it.
+                      Restored or Stopped while narrowing is paused for it. Unproven if no receipt bears out
+                      a record that says Narrowed.
                     enum:
                     - DryRun
                     - Refused
@@ -345,6 +349,7 @@ spec:
                     - Narrowed
                     - Restored
                     - Stopped
+                    - Unproven
                     type: string
                   since:
                     description: When the role was written to enter this phase.
@@ -366,7 +371,7 @@ spec:
                     description: A holder failed during probation, and the operator did not undo the narrowing.
                     type: boolean
                   unproven:
-                    description: "In probation: nothing shows that the operator wrote the role's record, so it will not undo it."
+                    description: No receipt shows that the operator wrote the role's record, so it may be forged.
                     type: boolean
                   unverified:
                     description: "The change rests on allowUnverified: nothing showed that the grant is enough."

@@ -75,3 +75,20 @@ subjects:
 {{- define "kubelet-access.fineGrained" -}}
 ['nodes/metrics', 'nodes/stats', 'nodes/log', 'nodes/pods', 'nodes/healthz', 'nodes/configz', 'nodes/statusz']
 {{- end }}
+
+{{/* Not empty if the NetworkPolicy names who may scrape, and none of those peers stands for every pod. */}}
+{{- define "kubelet-access.restrictsMetrics" -}}
+{{- $policy := .Values.networkPolicy -}}
+{{- $restricts := and $policy.enabled (not (empty $policy.metricsFrom)) -}}
+{{- range $peer := $policy.metricsFrom -}}
+{{- $selects := false -}}
+{{- range $selector := list $peer.namespaceSelector $peer.podSelector | compact -}}
+{{- $selects = or $selects $selector.matchLabels $selector.matchExpressions -}}
+{{- end -}}
+{{- $isEveryPod := and (kindIs "map" $peer.namespaceSelector) (not $selects) -}}
+{{- if or $isEveryPod (hasSuffix "/0" (dig "ipBlock" "cidr" "" $peer)) -}}
+{{- $restricts = false -}}
+{{- end -}}
+{{- end -}}
+{{- if $restricts }}true{{ end -}}
+{{- end }}

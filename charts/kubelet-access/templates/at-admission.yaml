@@ -12,10 +12,11 @@
 {{- end }}
 {{- $line := .Files.Lines "files/record-line.cel" | compact | last }}
 {{- $operator := include "kubelet-access.username" . | squote }}
+{{- $isOwn := printf "(request.userInfo.username == %s || request.resource.resource == 'leases')" $operator }}
 {{- $isRehearsal := "object.metadata.?labels[?'kubeletaccess.io/restraint-test'].hasValue()" }}
 # Narrows an update again before it is stored, by the record on the role. It has no parameters, and
 # the operator can neither write it nor have its own writes changed by it. The policy only marks the
-# operator's dry run, because an API server without the feature gate stores a policy and ignores it.
+# operator's dry runs, because an API server without the feature gate stores a policy and ignores it.
 apiVersion: {{ $group }}/{{ $version }}
 kind: MutatingAdmissionPolicy
 metadata:
@@ -30,13 +31,21 @@ spec:
         apiVersions: [v1]
         resources: [clusterroles]
         operations: [UPDATE]
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        resourceNames: [kubelet-access]
+        operations: [UPDATE]
   matchConditions:
     - name: has-a-record
       expression: >-
-        request.userInfo.username == {{ $operator }} ? request.dryRun && {{ $isRehearsal }} :
+        {{ $isOwn }} ? request.dryRun && {{ $isRehearsal }} :
           oldObject.metadata.?annotations[?'kubeletaccess.io/narrowing'].orValue('') in ['Observing', 'Probation', 'Narrowed']
     - name: no-restore
       expression: object.metadata.?annotations[?'kubeletaccess.io/narrowing'].orValue('') != 'Paused'
+    # The operator marks a role while it is suspended, or while exceptions cover all its holders.
+    - name: not-lifted
+      expression: "!oldObject.metadata.?annotations[?'kubeletaccess.io/narrowing-lifted'].hasValue()"
     - name: not-stock-or-aggregate
       expression: >-
         !has(oldObject.aggregationRule) && !has(object.aggregationRule) &&
@@ -125,7 +134,7 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          request.userInfo.username == {{ $operator }}
+          {{ $isOwn }}
             ? [JSONPatch{op: 'replace', path: '/metadata/labels/kubeletaccess.io~1restraint-test', value: 'at-admission'}] :
           !variables.acts ? [] :
           variables.cuts.transformList(k, unused, variables.cuts[size(variables.cuts) - 1 - k]).map(i,

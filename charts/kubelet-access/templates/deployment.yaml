@@ -32,6 +32,9 @@ spec:
           args:
             - run
             - --listen=:{{ .Values.metrics.port }}
+            {{- if include "kubelet-access.restrictsMetrics" . }}
+            - --name-roles-in-metrics
+            {{- end }}
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
             - --narrowings-per-minute={{ .Values.narrowing.rolesPerMinute }}

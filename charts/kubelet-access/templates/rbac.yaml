@@ -21,6 +21,10 @@
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames: [kubelet-access-restraint, kubelet-access-warn, kubelet-access-deny, kubelet-access-paths]
   verbs: [get]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingadmissionpolicies]
+  resourceNames: [kubelet-access-narrowing]
+  verbs: [get]
 - apiGroups: [kubeletaccess.io]
   resources: [kubeletaccesspolicies]
   verbs: [list, watch]
@@ -34,6 +38,13 @@
 - apiGroups: [kubeletaccess.io]
   resources: [kubeletaccessreceipts]
   verbs: [list]
+# To end temporary access. An admission policy refuses the deletion of a grant that has not expired.
+- apiGroups: [kubeletaccess.io]
+  resources: [kubeletaccessgrants]
+  verbs: [list, watch, delete]
+- apiGroups: [kubeletaccess.io]
+  resources: [kubeletaccessgrants/status]
+  verbs: [patch]
 {{- end }}
 
 {{- define "kubelet-access.rules.lease" }}

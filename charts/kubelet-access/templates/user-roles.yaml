@@ -12,7 +12,7 @@ metadata:
   labels: {{- include "kubelet-access.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [kubeletaccess.io]
-    resources: [kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
+    resources: [kubeletaccessgrants, kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
     verbs: [get, list, watch]
   {{- if eq $role "editor" }}
   - apiGroups: [kubeletaccess.io]

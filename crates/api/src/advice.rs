@@ -170,7 +170,7 @@ pub enum Purpose {
 pub struct NarrowingStatus {
     /// DryRun, Refused, Suspended or Pending before the role is touched. Observing while it has
     /// both grants. Probation, then Narrowed, once nodes/proxy is gone. Restored or Stopped while
-    /// narrowing is paused for it.
+    /// narrowing is paused for it. Unproven if no receipt bears out a record that says Narrowed.
     pub phase: Phase,
     /// What that means here.
     pub message: String,
@@ -192,14 +192,14 @@ pub struct NarrowingStatus {
     /// The operator undid or stopped the narrowing by itself.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub automatic: bool,
-    /// In probation: nothing shows that the operator wrote the role's record, so it will not undo it.
+    /// No receipt shows that the operator wrote the role's record, so it may be forged.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unproven: bool,
     /// A holder failed during probation, and the operator did not undo the narrowing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub undo_withheld: bool,
-    /// In probation: the subjects that an undo would give nodes/proxy although they did not lose it.
-    /// While there is one, the operator undoes nothing. A stored report lists at most 10.
+    /// The subjects that would get nodes/proxy from an undo or from the role's source, although they did
+    /// not lose it. While there is one, the operator undoes nothing. A stored report lists at most 10.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub new_holders: Vec<Subject>,
     /// How many of those there are.
@@ -235,4 +235,6 @@ pub enum Phase {
     Restored,
     /// The operator has given up on this role, because nodes/proxy kept coming back.
     Stopped,
+    /// The role's record says that it was narrowed, but no receipt shows that the operator wrote it.
+    Unproven,
 }

@@ -7,6 +7,7 @@
 
 mod advice;
 mod exposure;
+mod grant;
 mod names;
 mod operation;
 mod policy;
@@ -16,6 +17,7 @@ mod terms;
 
 pub use advice::*;
 pub use exposure::*;
+pub use grant::*;
 pub use names::*;
 pub use operation::*;
 pub use policy::*;

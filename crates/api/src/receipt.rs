@@ -28,6 +28,11 @@ pub struct KubeletAccessReceiptSpec {
     pub digests: Vec<String>,
     /// The latest observation of the role, for when an upgrade brings nodes/proxy back.
     pub observation: Option<Observation>,
+    /// Digests of the subjects that lost nodes/proxy in the latest narrowing. Anybody else who is bound
+    /// while the role is narrowed is a new holder.
+    pub former_holders: Option<Vec<String>>,
+    /// Whether the role had a new holder when the operator last looked.
+    pub has_new_holders: bool,
 }
 
 /// What the audit feed was watched for, and what it showed.

@@ -1,4 +1,7 @@
-//! `grant`: temporary access, as an exception that expires and a binding.
+//! `grant`: temporary access that ends by itself.
+//!
+//! A policy holds the exception, and stays as the record. It owns a KubeletAccessGrant, which owns the
+//! binding. The operator deletes the grant when it expires, and Kubernetes then deletes the binding.
 
 use std::time::Duration;
 
@@ -10,8 +13,8 @@ use kube::{
     api::{DeleteParams, PostParams},
 };
 use kubelet_access_api::{
-    Exception, FindingCode, KubeletAccessPolicy, KubeletAccessPolicySpec, RoleRef, RoleSelector,
-    Subject, SubjectKind, Subresource,
+    Exception, FindingCode, KubeletAccessGrant, KubeletAccessGrantSpec, KubeletAccessPolicy,
+    KubeletAccessPolicySpec, RoleRef, RoleSelector, Subject, SubjectKind, Subresource,
 };
 use kubelet_access_engine::{Guard, Index, Kind, Object, report_name, text::mention};
 use kubelet_access_operator::Snapshot;
@@ -45,7 +48,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAMESPACE:NAME", group = "holder", value_parser = service_account)]
     serviceaccount: Option<Subject>,
 
-    /// How long the exception lasts, such as 30m or 8h
+    /// How long the access lasts, such as 30m or 8h
     #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
     length: Duration,
 
@@ -118,11 +121,13 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
             KubeletAccessPolicySpec { roles, exceptions: vec![exception], ..Default::default() };
         let policy = KubeletAccessPolicy::new(&name, spec);
         check(&mut index, &role, &policy)?;
-        create(&client, &policy, serde_json::from_value(binding)?).await
+        let grant = KubeletAccessGrant::new(&name, KubeletAccessGrantSpec { expires });
+        create(&client, &policy, grant, serde_json::from_value(binding)?).await
     })?;
     print(&format!(
-        "{} now holds {}, by ClusterRoleBinding {name}.\nThe exception expires at {expires}, but the binding stays \
-         until you end the access:\n  kubectl delete clusterrolebinding,kubeletaccesspolicy {name}\n",
+        "{} now holds {}, by ClusterRoleBinding {name}.\nThe operator ends the access at {expires}. If no operator is \
+         running then, it ends when one returns.\nKubeletAccessPolicy {name} stays as the record. To end the access \
+         sooner:\n  kubectl delete kubeletaccessgrant {name}\n",
         mention(&subject),
         mention(&role)
     ))?;
@@ -161,37 +166,53 @@ fn check(index: &mut Index, role: &RoleRef, policy: &KubeletAccessPolicy) -> Res
     }
 }
 
-/// The policy owns the binding, so that deleting it leaves no access behind.
+/// Each object owns the next, so that no access outlives its grant or its policy.
 async fn create(
     client: &Client,
     policy: &KubeletAccessPolicy,
-    mut binding: ClusterRoleBinding,
+    mut grant: KubeletAccessGrant,
+    binding: ClusterRoleBinding,
 ) -> Result<(), Error> {
-    let (policies, bindings) =
-        (Api::<KubeletAccessPolicy>::all(client.clone()), Api::all(client.clone()));
-    let params = PostParams::default();
-    let policy = within_time(policies.create(&params, policy))
+    let policies = Api::<KubeletAccessPolicy>::all(client.clone());
+    let policy = within_time(policies.create(&PostParams::default(), policy))
         .await
         .map_err(|error| format!("cannot create the policy: {error}"))?;
-    binding.owner_references_mut().extend(policy.owner_ref(&()));
-    let deadline = Instant::now() + PATIENCE;
-    let cause = loop {
-        match within_time(bindings.create(&params, &binding))
-            .await
-            .map_err(|error| error.to_string())
-        {
-            Ok(_) => return Ok(()),
-            Err(cause) if !cause.contains(Guard::Deny.name()) => break cause,
-            Err(cause) if Instant::now() > deadline => {
-                break format!("{cause}. Is the operator running?");
-            }
-            Err(_) => sleep(PAUSE).await,
-        }
-    };
+    grant.owner_references_mut().extend(policy.owner_ref(&()));
+    let Err(cause) = bind(client, &grant, binding).await else { return Ok(()) };
     let name = policy.name_any();
     let left = within_time(policies.delete(&name, &DeleteParams::default())).await.err();
     let left = left
         .map(|error| format!(". KubeletAccessPolicy {name} is left behind: {error}"))
         .unwrap_or_default();
-    Err(format!("cannot create the binding: {cause}{left}").into())
+    Err(format!("{cause}{left}").into())
+}
+
+async fn bind(
+    client: &Client,
+    grant: &KubeletAccessGrant,
+    mut binding: ClusterRoleBinding,
+) -> Result<(), String> {
+    let (grants, bindings) = (Api::all(client.clone()), Api::all(client.clone()));
+    let params = PostParams::default();
+    let grant = within_time(grants.create(&params, grant)).await.map_err(|error| {
+        format!(
+            "cannot create the KubeletAccessGrant that would end the access: {error}. That needs the chart of \
+             this release, and the right to create kubeletaccessgrants"
+        )
+    })?;
+    binding.owner_references_mut().extend(grant.owner_ref(&()));
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let Err(error) = within_time(bindings.create(&params, &binding)).await else {
+            return Ok(());
+        };
+        let cause = format!("cannot create the binding: {error}");
+        if !cause.contains(Guard::Deny.name()) {
+            return Err(cause);
+        }
+        if Instant::now() > deadline {
+            return Err(format!("{cause}. Is the operator running?"));
+        }
+        sleep(PAUSE).await;
+    }
 }

@@ -2,7 +2,7 @@
 
 use kubelet_access_api::Subject;
 use kubelet_access_engine::{Gains, Restoration, text::mention};
-use kubelet_access_operator::{RestoreOptions, restore_with};
+use kubelet_access_operator::{RestoreOptions, restore};
 
 use crate::{
     connect::{Target, block_on},
@@ -16,7 +16,8 @@ pub(crate) struct Args {
     /// The ClusterRole that was narrowed. For an aggregate, name its source role
     role: String,
 
-    /// Restore even if that gives nodes/proxy to subjects that did not lose it
+    /// Restore even if that gives nodes/proxy to subjects that did not lose it, or if no receipt proves
+    /// the role's record
     #[arg(long)]
     allow_new_holders: bool,
 
@@ -32,22 +33,27 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     let mut options = RestoreOptions::default();
     (options.allow_new_holders, options.dry_run) = (args.allow_new_holders, args.dry_run);
     let result =
-        block_on(async { Ok(restore_with(&args.target.client()?, &args.role, options).await?) })?;
+        block_on(async { Ok(restore(&args.target.client()?, &args.role, options).await?) })?;
     let role = format!("ClusterRole {}", mention(&args.role));
 
     print(&who_gains(&result.gains))?;
     if let Some(cause) = &result.unlisted {
         outcome::warn(format_args!("cannot tell who gets nodes/proxy: {cause}"));
     }
+    if let Some(cause) = &result.receipts_unread {
+        outcome::warn(cause);
+    }
     if let Some(doubt) = result.gains.doubt {
         outcome::warn(format_args!("cannot tell who lost nodes/proxy with {role}: {doubt}"));
-    } else if matches!(result.restoration, Restoration::Undo(_)) && !result.is_proven {
-        outcome::warn("no receipt shows that the operator wrote this role's record");
     }
     if result.is_refused {
+        let cure = match result.gains.doubt {
+            Some(_) => "If the record is genuine and every holder may have exec, pass",
+            None => "Unbind them, or pass",
+        };
         return Err(format!(
             "{role} is not restored, since that may give exec to subjects that did not lose it. \
-             Unbind them, or pass --allow-new-holders"
+             {cure} --allow-new-holders"
         )
         .into());
     }
@@ -75,7 +81,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     Ok(Outcome::Clean)
 }
 
-fn who_gains(Gains { returning, new, unrecorded, doubt, .. }: &Gains) -> String {
+fn who_gains(Gains { returning, new, doubt, .. }: &Gains) -> String {
     let section = |whom: &str, subjects: &[Subject]| {
         let heading =
             (!subjects.is_empty()).then(|| format!("Restoring gives nodes/proxy {whom}:\n"));
@@ -86,7 +92,6 @@ fn who_gains(Gains { returning, new, unrecorded, doubt, .. }: &Gains) -> String 
     [
         section("back to these", returning),
         section(if doubt.is_some() { unsure } else { "to these, who did not have it" }, new),
-        section("to these (the record does not say who lost it)", unrecorded),
     ]
     .concat()
 }

@@ -23,6 +23,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
 
+    /// Name roles in /metrics, so that alerts can. Set it only if nobody but Prometheus can reach the port
+    #[arg(long)]
+    name_roles_in_metrics: bool,
+
     /// The most roles to narrow in any one minute
     #[arg(long, value_name = "N", default_value_t = Settings::default().narrowings_per_minute)]
     narrowings_per_minute: usize,
@@ -61,6 +65,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     start_logging(args.log_format, args.log_level);
     let mut settings = Settings::default();
     settings.listen = args.listen;
+    settings.names_roles_in_metrics = args.name_roles_in_metrics;
     settings.narrowings_per_minute = args.narrowings_per_minute;
     settings.audit_credentials = args.audit_credentials;
     settings.audit_listen = args.audit_listen;

@@ -29,7 +29,7 @@ pub use model::{
 pub use remedy::{
     aftermath::NarrowedRole,
     edit::{Restoration, restore},
-    gains::Gains,
+    gains::{Doubt, Gains},
     model::{Change, Edit, Remedy, Rollout},
     step::{Step, StepKind},
 };

@@ -82,9 +82,8 @@ impl Index {
 
     /// The roles that are narrowed now. One that is left with no kubelet access may have no report.
     pub fn narrowed_roles(&self) -> impl Iterator<Item = (RoleRef, NarrowedRole)> {
-        self.cluster_roles.iter().filter_map(|(name, role)| {
-            Some((RoleRef::cluster_role(name), NarrowedRole::of(role.editable.as_deref()?)?))
-        })
+        let names = self.cluster_roles.iter().map(|(name, _)| name);
+        names.filter_map(|name| Some((RoleRef::cluster_role(name), NarrowedRole::of(self, name)?)))
     }
 
     /// The `exceptionRules` that bind the exceptions for a ClusterRole.
@@ -111,11 +110,13 @@ impl Index {
     /// `nonce` must be unpredictable. It goes into the step's record, so that nobody else can write
     /// that record if the step fails.
     pub fn sign(&self, name: &str, step: &mut Step, nonce: &str) -> Option<KubeletAccessReceipt> {
-        sign(&self.receipts, name, self.editable(name)?, step, nonce)
+        sign(self, name, self.editable(name)?, step, nonce)
     }
 
-    /// The receipts for this ClusterRole that vouch for a record which it does not bear.
+    /// The receipts for this ClusterRole that no longer match its record or its holders.
     pub fn outdated_receipts(&self, name: &str) -> Vec<OutdatedReceipt> {
-        self.receipts.outdated(name, self.editable(name))
+        let role = self.editable(name);
+        let memory = role.map(|role| self.holder_memory(name, role)).unwrap_or_default();
+        self.receipts.outdated(name, role, &memory)
     }
 }

@@ -47,7 +47,7 @@ use crate::{
 pub use crate::{
     client::retries::with_retries,
     commands::{
-        restore::{RestoreOptions, RestoreOutcome, restore, restore_with},
+        restore::{RestoreOptions, RestoreOutcome, restore},
         snapshot::Snapshot,
     },
     openreports::ClusterReportList,
@@ -67,7 +67,8 @@ pub async fn run(
     let (namespace, address) = (client.default_namespace(), listener.local_addr()?);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace, %address, "starting");
 
-    let (health, metrics) = (Arc::new(Health::default()), Arc::new(Metrics::new()));
+    let (health, metrics) =
+        (Arc::new(Health::default()), Arc::new(Metrics::new(settings.names_roles_in_metrics)));
     let (elector, leadership) = Elector::new(client.clone(), identity.clone(), health.clone());
     let cluster = Cluster { client, identity, leadership, term: None, metrics: metrics.clone() };
 

@@ -9,6 +9,8 @@ pub struct Settings {
     /// Where to serve metrics and health, as `HOST:PORT` or `:PORT`. Without one it is the loopback
     /// address, on port 8080 if that is free.
     pub listen: Option<String>,
+    /// Whether metrics name roles, which shows whoever can reach them where exec is to be had.
+    pub names_roles_in_metrics: bool,
     /// The most roles to narrow in any one minute.
     pub narrowings_per_minute: usize,
     /// A folder with `tls.crt`, `tls.key` and `token`. With one, audit events are received.
@@ -23,6 +25,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             listen: None,
+            names_roles_in_metrics: false,
             narrowings_per_minute: 10,
             audit_credentials: None,
             audit_listen: ":8443".into(),

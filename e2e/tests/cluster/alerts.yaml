@@ -368,3 +368,46 @@ tests:
               description: The Events with reason MissingGrant, and the findings of that code in the reports, say which.
               runbook_url: docs/runbooks.md#kubeletaccessmissinggrant
       - {eval_time: 40m, alertname: KubeletAccessMissingGrant, exp_alerts: []}
+
+  - name: a binding to a narrowed role fires
+    interval: 1m
+    input_series:
+      - series: kubelet_access_events_total{instance="a", reason="BoundWhileNarrowed"}
+        values: 0x20 1x40
+    alert_rule_test:
+      - {eval_time: 20m, alertname: KubeletAccessBoundWhileNarrowed, exp_alerts: []}
+      - eval_time: 22m
+        alertname: KubeletAccessBoundWhileNarrowed
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Somebody was bound to a narrowed role, and would get exec from its next deployment.
+              description: The Events with reason BoundWhileNarrowed in the namespace default say who.
+              runbook_url: docs/runbooks.md#kubeletaccessboundwhilenarrowed
+
+  - name: each fault of the API server fires for as long as it lasts
+    interval: 1m
+    input_series:
+      - series: kubelet_access_api_server_faults{instance="a", reason="RbacNotEnforced"}
+        values: 1x20 0x40
+      - series: kubelet_access_api_server_faults{instance="a", reason="AtAdmissionIgnored"}
+        values: 0x20 1x40
+    alert_rule_test:
+      - {eval_time: 20m, alertname: KubeletAccessAtAdmissionIgnored, exp_alerts: []}
+      - eval_time: 20m
+        alertname: KubeletAccessRbacNotEnforced
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The API server does not enforce RBAC, so anyone who can log in may have exec.
+              description: Reports do not show who has access until it does.
+              runbook_url: docs/runbooks.md#kubeletaccessrbacnotenforced
+      - {eval_time: 50m, alertname: KubeletAccessRbacNotEnforced, exp_alerts: []}
+      - eval_time: 50m
+        alertname: KubeletAccessAtAdmissionIgnored
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Narrowing at admission is installed, and the API server ignores it.
+              description: An upgrade brings nodes/proxy back to a narrowed role.
+              runbook_url: docs/runbooks.md#kubeletaccessatadmissionignored

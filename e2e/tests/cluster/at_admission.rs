@@ -8,10 +8,12 @@ use crate::{
     guard::{await_denial, rehearse},
     narrowing::{await_narrowed, has_proxy},
     restraint::{edit, line},
+    runbooks::follow,
 };
 
 const VALUES: &str = "--set narrowing.enabled=true,admission.enabled=true";
 const AMENDED: &str = "kubeletaccess.io/amended-rules";
+const LIFTED: &str = "kubeletaccess.io/narrowing-lifted";
 const AGENT: &str = "system:serviceaccount:default:agent";
 
 fn on_nodes(rule: Value, names: &str) -> Value {
@@ -100,6 +102,67 @@ fn every_way_to_deploy_succeeds_under_deny_with_no_operator_and_never_grants_exe
     cluster.await_phase("agent", "Restored");
     cluster.kubectl_with("replace -f -", &source).ok();
     assert!(cluster.can_exec(AGENT));
+}
+
+#[test]
+fn an_update_goes_through_while_the_role_is_suspended_or_all_its_holders_are_excepted() {
+    let Some(cluster) = Cluster::narrowing_at_admission(VALUES) else { return };
+    for name in ["x-suspended", "x-excepted", "x-shared"] {
+        cluster.apply(json!([proxy_role(name), binding(name, name, &[user(name)])]));
+    }
+    cluster.apply(binding("other", "x-shared", &[user("other")]));
+    cluster.apply(with(
+        narrowing("all", "x-*", &["metrics"]),
+        "spec.narrowing.probation",
+        "1s".into(),
+    ));
+    let operator = cluster.operator();
+    eventually(|| cluster.events("ProbationEnded").len(), 3);
+    let gives_exec = |name: &str| {
+        let patch = json!({"rules": [rule("nodes/proxy", "get")]});
+        cluster.patch(&format!("clusterrole {name}"), patch);
+        cluster.can_exec(name)
+    };
+    let is_lifted = |name: &str| {
+        cluster.get(&format!("clusterrole {name}"))["metadata"]["annotations"][LIFTED].is_string()
+    };
+
+    // Ready promises that the roles are marked, and the marks go with the policy.
+    let suspend = policy("incident", json!({"roles": {"names": ["x-suspended"]}, "suspend": true}));
+    cluster.apply(&suspend);
+    cluster.await_policies();
+    assert!(is_lifted("x-suspended"));
+    cluster.kubectl("delete kap incident").ok();
+    eventually(|| is_lifted("x-suspended"), false);
+    assert!(!gives_exec("x-suspended"));
+    cluster.apply(&suspend);
+    cluster.await_policies();
+    assert!(gives_exec("x-suspended"));
+
+    deny(&cluster);
+    let exceptions = ["x-excepted", "x-shared"].map(|name| exception(name, user(name)));
+    cluster.apply(policy("exceptions", json!({"exceptions": exceptions})));
+    cluster.await_policies();
+    assert!(gives_exec("x-excepted") && !gives_exec("x-shared"));
+    cluster.await_verdict("x-excepted", "Excepted");
+
+    // A stolen token can set the mark. That lets it write nothing more, and the operator removes it.
+    operator.stop();
+    let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
+    let thief = |patch: Value| {
+        let args = "patch clusterrole x-shared --type merge --field-manager kubelet-access --patch-file /dev/stdin";
+        cluster.kubectl_with(&format!("--kubeconfig {kubeconfig} {args}"), patch)
+    };
+    thief(json!({"metadata": {"annotations": {LIFTED: "true"}}})).ok();
+    let proxy = [rule("nodes/proxy", "get")];
+    for patch in [json!({"rules": proxy}), edit(&proxy, "Paused", "", "")] {
+        assert_contains(thief(patch).refused(), "kubelet-access-restraint");
+    }
+    assert_contains(rehearse(&cluster, &proxy_role("x-shared")).refused(), "kubelet-access-deny");
+    let _operator = cluster.operator();
+    eventually(|| is_lifted("x-shared"), false);
+    assert!(!gives_exec("x-shared"));
+    assert_eq!(cluster.events("AtAdmissionIgnored"), [""; 0]);
 }
 
 /// Some of `original`'s rules on nodes/proxy, each with fewer nodes or verbs, among other rules.
@@ -320,13 +383,30 @@ fn the_chart_uses_the_version_that_is_served_and_the_operator_notices_a_missing_
 
     let flags = format!("--runtime-config={beta}=true\n");
     let cluster =
-        Cluster::start(false, |dir| std::fs::write(dir.join("apiserver-flags"), flags).unwrap());
+        Cluster::start(false, |dir| std::fs::write(dir.join("apiserver-flags"), &flags).unwrap());
     cluster.install(&format!("{VALUES},narrowing.atAdmission=true"));
     cluster.apply(json!([
         labelled(proxy_role("x"), "helm.toolkit.fluxcd.io/name", "x"),
         binding("x", "x", &[user("u")])
     ]));
     cluster.apply(with(narrowing("all", "x", &[]), "spec.narrowing.allowGitOps", true.into()));
-    let _operator = cluster.operator();
+    let operator = cluster.operator();
     assert_contains(&cluster.await_phase("x", "Refused")["narrowing"]["message"], "feature gate");
+
+    let in_force = || condition(&cluster.get("kap all")["status"], "NarrowingAtAdmission");
+    let fault = || operator.metric("api_server_faults{reason=\"AtAdmissionIgnored\"}");
+    assert_eq!(until(in_force, Value::is_object)["status"], "False");
+    let gate = "--feature-gates=MutatingAdmissionPolicy=true";
+    cluster.await_event("AtAdmissionIgnored", gate);
+    assert_eq!(fault(), Some(1));
+    assert_contains(
+        follow(&cluster, "AtAdmissionIgnored", ""),
+        "name=\"MutatingAdmissionPolicy\",stage=\"BETA\"} 0",
+    );
+
+    cluster.write("apiserver-flags", format!("{flags}{gate}\n"));
+    cluster.order("stop-apiserver");
+    cluster.order("start-apiserver");
+    eventually(|| in_force()["status"].take(), "True");
+    assert_eq!(fault(), Some(0));
 }

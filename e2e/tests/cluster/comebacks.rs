@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use crate::{
     guard::await_denial,
     narrowing::{await_narrowed, has_proxy},
+    runbooks::follow,
+    undo::create_as_mallory,
 };
 
 const WITH_FEED: &str = "--set narrowing.enabled=true,audit.enabled=true";
@@ -87,6 +89,67 @@ fn evidence_outlasts_an_upgrade_that_keeps_the_holders_and_their_images() {
     await_narrowed(&cluster, "agent");
     cluster.release("agent", &agent("agent", "mine:2")).ok();
     assert_ne!(feed_until(&cluster, &address, |it| it["phase"] == "Observing")["since"], since);
+}
+
+#[test]
+fn whoever_is_bound_while_a_role_is_narrowed_does_not_keep_exec_after_an_upgrade() {
+    let cluster = Cluster::with_chart("--set narrowing.enabled=true");
+    let chart = agent("agent", "mine:1");
+    cluster.release("agent", &chart).ok();
+    // The agent is understood, and any unknown holder would block the narrowing.
+    let described = json!([{"name": "mine", "images": ["mine"], "needs": ["metrics"]}]);
+    let wish = json!({"mode": "Apply", "grant": ["metrics"], "probation": "1s"});
+    cluster.apply(policy(
+        "narrow",
+        json!({"roles": {"names": ["agent"]}, "narrowing": wish, "programs": described}),
+    ));
+    cluster.apply(json!([
+        role("nodes", &[rule("nodes", "get")]),
+        binding("nodes", "nodes", &[user("mallory")])
+    ]));
+    let operator = cluster.operator();
+    let await_narrowed_for_good = || {
+        until(|| has_proxy(&cluster, "agent"), |has_proxy| !has_proxy);
+        cluster.await_phase("agent", "Narrowed");
+        await_narrowed(&cluster, "agent");
+    };
+    await_narrowed_for_good();
+
+    create_as_mallory(&cluster, json!([binding("mine", "agent", &[user("mallory")])]));
+    cluster.await_event("BoundWhileNarrowed", "Unbind User mallory");
+    assert_eq!(
+        cluster.list("events --field-selector reason=BoundWhileNarrowed")[0]["type"],
+        "Warning"
+    );
+    cluster.await_agreement_with_scan();
+    cluster.release("agent", &chart).ok();
+    await_narrowed_for_good();
+    assert!(!cluster.can_exec("mallory"));
+    assert_contains(cluster.cli("restore agent").stdout, "who did not have it:\n  User mallory\n");
+    assert_contains(follow(&cluster, "BoundWhileNarrowed", "agent"), "mine");
+    cluster.kubectl("delete clusterrolebinding mine").ok();
+    eventually(|| cluster.list("kubeletaccessreceipts")[0]["spec"]["hasNewHolders"].take(), false);
+
+    // No operator sees the binding come, and the record goes with the deployment.
+    operator.stop();
+    create_as_mallory(&cluster, json!([binding("unseen", "agent", &[user("mallory")])]));
+    cluster.kubectl_with("replace -f -", &chart[1]).ok();
+    assert!(cluster.can_exec("mallory"));
+    let operator = cluster.operator();
+    await_narrowed_for_good();
+    assert!(!cluster.can_exec("mallory"));
+
+    // A holder that comes with the deployment has passed RBAC's check, and counts like any other.
+    cluster.kubectl("delete clusterrolebinding unseen").ok();
+    eventually(|| cluster.list("kubeletaccessreceipts")[0]["spec"]["hasNewHolders"].take(), false);
+    operator.stop();
+    cluster.kubectl_with("replace -f -", &chart[1]).ok();
+    cluster.apply(binding("sidecar", "agent", &[user("sidecar")]));
+    let _operator = cluster.operator();
+    assert_contains(
+        &cluster.await_phase("agent", "Refused")["narrowing"]["message"],
+        "User sidecar",
+    );
 }
 
 #[test]
@@ -174,10 +237,10 @@ fn the_report_the_plan_and_the_denial_tell_of_a_source_that_still_asks() {
     assert_contains(cluster.shell(check).refused(), "The role was narrowed");
 
     // Each step as it is printed.
-    let follow = |item: &Value| cluster.shell(item["steps"][0]["command"].as_str().unwrap()).ok();
-    follow(&items[1]);
+    let take = |item: &Value| cluster.shell(item["steps"][0]["command"].as_str().unwrap()).ok();
+    take(&items[1]);
     cluster.kubectl(&format!("apply -f {plain}")).ok();
-    cluster.write("chart/templates/all.yaml", follow(&items[0]));
+    cluster.write("chart/templates/all.yaml", take(&items[0]));
     cluster.helm(&format!("upgrade agent {}", cluster.path("chart").display())).ok();
     assert_eq!(narrowed(), json!([]));
     eventually(|| cluster.report("agent")["narrowing"]["sourceAsksForProxy"].take(), Value::Null);

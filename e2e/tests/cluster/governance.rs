@@ -8,6 +8,8 @@ use crate::{
     narrowing::{self, await_narrowed},
 };
 
+const GRANTS: &str = "/apis/kubeletaccess.io/v1alpha1/kubeletaccessgrants";
+
 fn finding(report: &Value, code: &str) -> Value {
     let findings = report["findings"].as_array().unwrap();
     findings
@@ -77,7 +79,7 @@ fn a_policy_is_not_ready_while_its_exception_cannot_reach_the_guard() {
 }
 
 #[test]
-fn temporary_access_takes_one_step_under_deny_and_its_lapse_names_the_binding() {
+fn temporary_access_takes_one_step_under_deny_and_a_binding_without_a_grant_is_named() {
     let cluster = Cluster::with_chart(ENABLED);
     let rules = json!({"need": ["owner"], "expireWithin": "8h"});
     cluster.apply(policy("guard", json!({"admission": "Deny", "exceptionRules": rules})));
@@ -100,18 +102,126 @@ fn temporary_access_takes_one_step_under_deny_and_its_lapse_names_the_binding() 
     cluster.shell(said.lines().last().unwrap()).ok();
     eventually(|| cluster.can_exec("system:serviceaccount:default:default"), false);
 
-    let said = grant("cluster-admin --user ann --for 20s --owner sre").ok();
+    // As release 0.2.0 made them: the policy owns the binding, and nothing ends it.
+    let expires =
+        (chrono::Utc::now() + chrono::TimeDelta::seconds(15)).format("%FT%TZ").to_string();
+    let exception = json!({"name": "access", "roles": ["cluster-admin"], "subjects": [user("ann")],
+        "subresources": ["proxy", "checkpoint"], "justification": "Outage", "owner": "sre", "expires": expires});
+    cluster.apply(policy(
+        "temporary",
+        json!({"roles": {"names": ["cluster-admin"]}, "exceptions": [exception]}),
+    ));
+    let owners = json!([{"apiVersion": "kubeletaccess.io/v1alpha1", "kind": "KubeletAccessPolicy",
+        "name": "temporary", "uid": cluster.get("kap temporary")["metadata"]["uid"]}]);
+    cluster.await_policies();
+    cluster.apply(with(
+        binding("temporary", "cluster-admin", &[user("ann")]),
+        "metadata.ownerReferences",
+        owners,
+    ));
     assert!(cluster.can_exec("ann") && cluster.events("ViolationFound").is_empty());
-    let advice = format!("delete ClusterRoleBinding {}.", said.split_whitespace().last().unwrap());
-    cluster.await_event("ExceptionExpired", &advice);
-    cluster.await_event("ViolationFound", &advice);
+    let advice = "delete ClusterRoleBinding temporary.";
+    cluster.await_event("ExceptionExpired", advice);
+    cluster.await_event("ViolationFound", advice);
     let report = cluster.await_verdict("cluster-admin", "Violation");
-    assert_contains(&report["recommendation"]["advice"], &advice);
+    assert_contains(&report["recommendation"]["advice"], advice);
     let plan = cluster.cli("plan -o json").json();
     assert_eq!(plan["items"][0]["action"], "Unbind");
     let steps = plan["items"][0]["steps"].as_array().unwrap();
     steps.iter().filter_map(|it| it["command"].as_str()).for_each(|it| _ = cluster.shell(it).ok());
     cluster.await_verdict("cluster-admin", "System");
+}
+
+#[test]
+fn temporary_access_ends_by_itself_and_a_stolen_token_can_neither_hasten_nor_stop_that() {
+    let cluster = Cluster::with_chart("");
+    let grant = |user: &str, length: &str| {
+        let said = cluster
+            .cli(&format!(
+                "grant cluster-admin --user {user} --for {length} --justification Outage"
+            ))
+            .ok();
+        assert_contains(&said, "If no operator is running then, it ends when one returns");
+        said.split_whitespace().last().unwrap().to_owned()
+    };
+    let (live, overdue) = (grant("lea", "1h"), grant("otto", "1s"));
+    let kubeconfig = cluster.kubeconfig_of("kubelet-access", "kubelet-access");
+    let thief = |args: &str, stdin: Value| {
+        cluster.kubectl_with(&format!("--kubeconfig {kubeconfig} {args}"), stdin)
+    };
+    let token = cluster.token("kubelet-access", "kubelet-access");
+    let stamp = |name: &str, mut patch: Value| {
+        patch["status"] = json!({"endingAt": chrono::Utc::now() + chrono::TimeDelta::days(1)});
+        // kubectl would read the status first, which the token may not.
+        let mut curl = cluster.command("curl");
+        curl.args([
+            "-fsS",
+            "--retry",
+            "10",
+            "-X",
+            "PATCH",
+            "-H",
+            "Content-Type: application/merge-patch+json",
+            "-d",
+            "@-",
+        ]);
+        curl.args(["--oauth2-bearer", &token, "--cacert"]).arg(cluster.path("ca.crt"));
+        run(curl.arg(format!("{}{GRANTS}/{name}/status", cluster.server())), &patch.to_string())
+            .ok();
+    };
+    let delete = |name: &str, flags: &str| {
+        thief(&format!("delete kubeletaccessgrant {name} {flags}"), Value::Null)
+    };
+    until(
+        || delete(&live, "--dry-run=server").stderr,
+        |it| it.contains("only after it has expired"),
+    );
+    let late = json!({"manager": "m", "operation": "Update", "apiVersion": "kubeletaccess.io/v1alpha1",
+        "subresource": "status", "time": "2100-01-01T00:00:00Z", "fieldsType": "FieldsV1", "fieldsV1": {"f:spec": {}}});
+    for patch in [
+        json!({"metadata": {"managedFields": [late]}}),
+        json!({"spec": {"expires": "2000-01-01T00:00:00Z"}}),
+    ] {
+        stamp(&live, patch);
+        assert_contains(delete(&live, "").refused(), "only after it has expired");
+    }
+    let orphan = || {
+        stamp(&overdue, json!({}));
+        delete(&overdue, "--cascade=orphan").refused()
+    };
+    until(orphan, |refusal| refusal.contains("only together with its binding"));
+    let path = format!("{GRANTS}/{overdue}");
+    assert_contains(
+        thief(&format!("delete --raw {path} -f -"), json!({"orphanDependents": true})).refused(),
+        "kubelet-access-grants",
+    );
+
+    assert!(cluster.can_exec("otto"));
+    let _operator = cluster.operator();
+    eventually(|| cluster.can_exec("otto"), false);
+    cluster.await_verdict("cluster-admin", "Excepted");
+
+    let name = grant("ann", "6s");
+    let expires = cluster.get(&format!("kubeletaccessgrant {name}"))["spec"]["expires"].take();
+    let expires: chrono::DateTime<chrono::Utc> = serde_json::from_value(expires).unwrap();
+    eventually(|| cluster.can_exec("ann"), false);
+    let delay = chrono::Utc::now() - expires;
+    println!("the access ended {} ms after its time", delay.num_milliseconds());
+    assert!((0..10_000).contains(&delay.num_milliseconds()), "{delay}");
+    cluster.await_event("GrantEnded", &name);
+    eventually(
+        || cluster.get(&format!("kap {name}"))["status"]["expiredExceptions"].take(),
+        json!(["access"]),
+    );
+    assert!(!cluster.events("ViolationFound").concat().contains("User ann"));
+    assert!(cluster.can_exec("lea"));
+
+    // No access outlives its record, or the operator that was to end it.
+    cluster.kubectl(&format!("delete kap {live}")).ok();
+    eventually(|| cluster.can_exec("lea"), false);
+    grant("una", "1h");
+    cluster.helm("uninstall kubelet-access -n kubelet-access").ok();
+    eventually(|| cluster.can_exec("una"), false);
 }
 
 #[test]

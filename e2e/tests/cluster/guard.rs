@@ -170,7 +170,7 @@ fn it_stops_what_adds_access_and_nothing_else() {
     );
     assert_contains(warned.stderr, "Warning");
     cluster.kubectl("delete kap deny").ok();
-    eventually(|| cluster.list("validatingadmissionpolicies").len(), 0);
+    eventually(|| guards(&cluster).len(), 0);
 }
 
 #[test]
@@ -273,7 +273,7 @@ fn it_holds_without_the_operator_and_goes_with_the_chart() {
 
     cluster.helm("uninstall kubelet-access -n kubelet-access").ok();
     await_admission(&cluster, &proxy_role("new"));
-    eventually(|| cluster.list("validatingadmissionpolicies").len(), 0);
+    eventually(|| guards(&cluster).len(), 0);
     cluster.install(&everything);
     let _operator = cluster.operator();
     await_denial(&cluster, &proxy_role("new"));
@@ -409,4 +409,10 @@ fn on_random_edits_the_guard_agrees_with_the_engine() {
     }
     println!("seed {seed}: {denials} of 150 edits were denied");
     assert!((25..125).contains(&denials));
+}
+
+/// The chart's own policy on grants is always there.
+fn guards(cluster: &Cluster) -> Vec<Value> {
+    cluster
+        .list("validatingadmissionpolicies --field-selector metadata.name!=kubelet-access-grants")
 }

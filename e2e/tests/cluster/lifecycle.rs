@@ -3,6 +3,8 @@
 use kubelet_access_e2e::*;
 use serde_json::json;
 
+use crate::runbooks::follow;
+
 #[test]
 fn missing_crds_and_rights_name_their_cure() {
     let cluster = Cluster::control_plane();
@@ -76,9 +78,38 @@ fn the_default_token_is_not_worth_stealing() {
         "create pods -n kubelet-access",
         "patch kubeletaccesspolicies",
         "create kubeletaccessreceipts",
+        "delete clusterrolebindings",
+        "create kubeletaccessgrants",
+        "patch kubeletaccessgrants",
+        "deletecollection kubeletaccessgrants",
         "update leases/other -n kubelet-access",
         "create events -n kube-system",
     ] {
         assert!(!can(forbidden), "{forbidden}");
     }
+}
+
+#[test]
+fn the_operator_says_so_for_as_long_as_the_api_server_allows_everything() {
+    // With RBAC in the list, the cluster has its stock roles and looks like any other.
+    let flag = "--authorization-mode=Node,RBAC,AlwaysAllow\n";
+    let cluster =
+        Cluster::start(false, |dir| std::fs::write(dir.join("apiserver-flags"), flag).unwrap());
+    cluster.install("");
+    let operator = cluster.operator();
+    let fault = || operator.metric("api_server_faults{reason=\"RbacNotEnforced\"}");
+    cluster.await_event("RbacNotEnforced", "--authorization-mode=Node,RBAC ");
+    assert_eq!(fault(), Some(1));
+    cluster.apply(policy("all", json!({})));
+    let ready =
+        until(|| condition(&cluster.get("kap all")["status"], "Ready"), |it| it.is_object());
+    assert_eq!(json!([ready["status"], ready["reason"]]), json!(["False", "RbacNotEnforced"]));
+    assert_contains(follow(&cluster, "RbacNotEnforced", ""), "yes\n");
+
+    cluster.write("apiserver-flags", "--authorization-mode=Node,RBAC\n");
+    cluster.order("stop-apiserver");
+    cluster.order("start-apiserver");
+    cluster.await_policies();
+    assert_eq!((fault(), cluster.events("RbacNotEnforced").len()), (Some(0), 1));
+    assert_contains(follow(&cluster, "RbacNotEnforced", ""), "no\n");
 }

@@ -15,6 +15,7 @@ const ALERTS: &str = "charts/kubelet-access/files/alerts.yaml";
 const DASHBOARD: &str = "charts/kubelet-access/files/dashboard.json";
 const ALERT_TESTS: &str = "e2e/tests/cluster/alerts.yaml";
 const FLEET_ALERT_TESTS: &str = "e2e/tests/cluster/fleet_alerts.yaml";
+const NAME_ROLES: &str = "--name-roles-in-metrics";
 
 fn text(path: &str) -> String {
     fs::read_to_string(repository(path)).unwrap()
@@ -145,6 +146,7 @@ fn the_dashboard_and_the_alerts_read_a_real_prometheus() {
     shows("Roles by verdict", "Excepted 1");
     shows("Exceptions to review", "expiring 1");
     shows("Admission guards", "down 0");
+    shows("API server faults", "RbacNotEnforced 0");
     shows("Audit losses", "oversized 0");
     shows("Violations by cluster", "1");
     assert_eq!(panel("Clusters without a current leader"), [""; 0]);
@@ -161,11 +163,14 @@ fn the_dashboard_and_the_alerts_read_a_real_prometheus() {
         || prometheus.query("count by (alertname, role) (ALERTS{alertstate='firing'})"),
         [
             "KubeletAccessExceptionExpiring 1",
-            "KubeletAccessExecSeen stray 1",
-            "KubeletAccessMissingGrant logs 1",
-            "KubeletAccessNewViolation stray 1",
+            "KubeletAccessExecSeen 1",
+            "KubeletAccessMissingGrant 1",
+            "KubeletAccessNewViolation 1",
         ],
     );
+    // Any pod can read this.
+    let served = first.http("/metrics");
+    assert!(!served.contains("stray") && !served.contains("\"logs\""), "{served}");
 
     let mut queries = each(&document(ALERTS)["groups"][0]["rules"], "expr");
     queries.extend(items(&dashboard["panels"]).flat_map(|panel| each(&panel["targets"], "expr")));
@@ -216,7 +221,7 @@ fn one_prometheus_tells_clusters_apart_by_the_label_that_is_chosen() {
     let cluster = Cluster::with_chart("");
     let odd = "a\"b\\c {{ 1 }}";
     cluster.create(json!([proxy_role(odd), binding("odd", odd, &[user("stranger")])]));
-    let leader = cluster.operator();
+    let leader = cluster.spawn_operator(NAME_ROLES);
     leader.await_evaluation();
     // To Prometheus, the standby is a cluster whose leader has died.
     let standby = cluster.operator();
@@ -273,6 +278,26 @@ fn the_schema_refuses_a_network_policy_that_is_wider_than_it_looks() {
     let refusal = |values| render("networkpolicy", &format!("networkPolicy.enabled=true,{values}"));
     assert_contains(refusal("networkPolicy.auditFrom[0].cidr=10.0.0.0/8").refused(), "cidr");
     assert_contains(refusal("networkPolicy.apiServerPorts=null").refused(), "apiServerPorts");
+}
+
+#[test]
+fn metrics_name_roles_only_if_the_network_policy_keeps_other_pods_out() {
+    let team = json!({"matchLabels": {"team": "monitoring"}});
+    for (is_enabled, peers, names_roles) in [
+        (true, json!([{"namespaceSelector": team}]), true),
+        (true, json!([{"namespaceSelector": {}, "podSelector": team}]), true),
+        (true, json!([{"podSelector": {}}, {"ipBlock": {"cidr": "192.0.2.0/28"}}]), true),
+        (false, json!([{"namespaceSelector": team}]), false),
+        (true, json!([]), false),
+        (true, json!([{"namespaceSelector": team}, {"namespaceSelector": {}}]), false),
+        (true, json!([{"namespaceSelector": {"matchLabels": {}}, "podSelector": {}}]), false),
+        (true, json!([{"ipBlock": {"cidr": "0.0.0.0/0"}}]), false),
+    ] {
+        let values = json!({"networkPolicy": {"enabled": is_enabled, "metricsFrom": peers}});
+        let args = "template charts/kubelet-access -s templates/deployment.yaml --kube-version 1.34.0 -f -";
+        let deployment = run(command("helm").args(args.split(' ')), &values.to_string()).ok();
+        assert_eq!(deployment.contains(NAME_ROLES), names_roles, "{values}");
+    }
 }
 
 #[test]
@@ -387,6 +412,8 @@ fn assert_what_users_may_do(cluster: &Cluster) {
         ("update kubeletaccesspolicies --subresource status", [false; 3]),
         ("patch kubeletaccessreports", [false; 3]),
         ("delete kubeletaccessreports", [false; 3]),
+        ("list kubeletaccessgrants", [true, true, false]),
+        ("patch kubeletaccessgrants", [false; 3]),
         ("list clusterroles", [false; 3]),
     ] {
         assert_eq!(["viewer", "editor", "admin"].map(|who| may(who, what)), allowed, "{what}");

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::pod::load_operator_image;
 
 /// What the commands in an alert's section print, with `ROLE` set.
-fn follow(cluster: &Cluster, alert: &str, role: &str) -> String {
+pub fn follow(cluster: &Cluster, alert: &str, role: &str) -> String {
     let page = fs::read_to_string(repository("docs/runbooks.md")).unwrap();
     let heading = format!("KubeletAccess{alert}\n");
     let section = page.split("\n## ").find(|it| it.starts_with(&heading)).unwrap();

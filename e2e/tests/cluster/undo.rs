@@ -24,7 +24,7 @@ fn narrow<'a>(cluster: &'a Cluster, names: &[&str]) -> Operator<'a> {
 }
 
 /// `mallory` may write roles, bindings and pods, and holds what is left of a narrowed role.
-fn create_as_mallory(cluster: &Cluster, objects: Value) {
+pub fn create_as_mallory(cluster: &Cluster, objects: Value) {
     let mut writes = rule("clusterroles clusterrolebindings", "get create patch delete");
     writes["apiGroups"] = json!(["rbac.authorization.k8s.io"]);
     let rules = [writes, rule("serviceaccounts pods", "create"), rule("nodes/metrics", "get")];
@@ -49,7 +49,7 @@ fn a_record_that_the_operator_did_not_write_grants_nothing() {
     });
     create_as_mallory(&cluster, with_record("early", &[], &forged));
     cluster.install(ENABLED);
-    let _operator = narrow(&cluster, &["honest", "again", "altered"]);
+    let _operator = narrow(&cluster, &["honest", "again", "altered", "model"]);
 
     let record =
         |name: &str| cluster.get(&format!("clusterrole {name}"))["metadata"]["annotations"].take();
@@ -75,11 +75,41 @@ fn a_record_that_the_operator_did_not_write_grants_nothing() {
         assert!(!has_proxy(&cluster, name), "{name}");
     }
     cluster.await_event("RecordUnproven", "ClusterRole early ");
-    assert_eq!(cluster.events("RoleNarrowed").len(), 3);
-    for (name, why) in
-        [("copy", "another role"), ("again", "created again"), ("altered", "changed")]
-    {
-        assert_contains(cluster.cli(&format!("restore {name}")).refused(), why);
+    assert_eq!(cluster.events("RoleNarrowed").len(), 4);
+
+    // The digests of former holders have no key, so a forger can list itself under the role's own UID.
+    let mut lookalike = record("model");
+    lookalike["kubeletaccess.io/narrowing"] = "Narrowed".into();
+    let uid = |name: &str| {
+        cluster.get(&format!("clusterrole {name}"))["metadata"]["uid"].as_str().unwrap().to_owned()
+    };
+    create_as_mallory(
+        &cluster,
+        json!([
+            role("lookalike", &metrics),
+            binding("lookalike", "lookalike", &[account("model")])
+        ]),
+    );
+    let lookalike = lookalike.to_string().replace(&uid("model"), &uid("lookalike"));
+    let annotations = json!({"metadata": {"annotations": lookalike.parse::<Value>().unwrap()}});
+    cluster.patch("clusterrole lookalike --as mallory", annotations);
+    let status = cluster.await_phase("lookalike", "Unproven")["narrowing"].take();
+    assert_eq!(
+        json!([status["unproven"], status["newHolders"]]),
+        json!([true, [account("model")]])
+    );
+    cluster.await_event("RecordUnproven", "ClusterRole lookalike ");
+    for (name, why) in [
+        ("late", "no receipt"),
+        ("lookalike", "no receipt"),
+        ("copy", "another role"),
+        ("again", "created again"),
+        ("altered", "changed"),
+    ] {
+        let ran = cluster.cli(&format!("restore {name}"));
+        assert_contains(&ran.stdout, "who may never have had it:\n  ServiceAccount default/");
+        assert_contains(ran.refused(), why);
+        assert!(!has_proxy(&cluster, name), "{name}");
     }
     let receipt = json!({"apiVersion": "kubeletaccess.io/v1alpha1", "kind": "KubeletAccessReceipt",
         "metadata": {"name": "mine"}, "spec": {"role": "late"}});
@@ -88,7 +118,7 @@ fn a_record_that_the_operator_did_not_write_grants_nothing() {
         "forbidden",
     );
     // The first role called `again` took its receipt with it.
-    eventually(|| cluster.list("kubeletaccessreceipts").len(), 2);
+    eventually(|| cluster.list("kubeletaccessreceipts").len(), 3);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn what_release_0_1_0_stored_opens_whole() {
     for (role, phase) in [
         ("observing", "Observing"),
         ("probation", "Probation"),
-        ("narrowed", "Narrowed"),
+        ("narrowed", "Unproven"),
         ("restored", "Restored"),
         ("undone", "Restored"),
         ("stopped", "Stopped"),
@@ -84,11 +84,15 @@ fn what_release_0_1_0_stored_opens_whole() {
     until(warning, |warning| warning.contains("in probation"));
     cluster.crash_pod_of("probation", 0);
     cluster.await_event("UndoWithheld", "`kubelet-access restore --dry-run`");
-    assert_contains(cluster.cli("restore probation --dry-run").ok(), "Nothing was changed");
-    assert!(!has_proxy(&cluster, "probation"));
     for name in ["probation", "narrowed"] {
-        let said = cluster.cli(&format!("restore {name}")).ok();
-        assert_contains(said, &format!("who lost it):\n  ServiceAccount default/{name}\n"));
+        let refused = cluster.cli(&format!("restore {name}"));
+        assert_contains(
+            &refused.stdout,
+            &format!("never have had it:\n  ServiceAccount default/{name}\n"),
+        );
+        assert_contains(refused.refused(), "pass --allow-new-holders");
+        assert!(!has_proxy(&cluster, name));
+        cluster.cli(&format!("restore {name} --allow-new-holders")).ok();
         assert_eq!(cluster.rules(name), cluster.rules("restored"));
     }
 }

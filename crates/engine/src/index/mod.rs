@@ -7,6 +7,7 @@ pub(crate) mod bindings;
 mod configuration;
 mod feed;
 mod multimap;
+pub(crate) mod new_holders;
 pub(crate) mod offline;
 pub(crate) mod receipts;
 pub(crate) mod topic;
@@ -65,6 +66,8 @@ pub struct Index {
     changed_workloads: BTreeSet<Accounts>,
     /// See [`Index::set_restrained`].
     pub(crate) restrained: Option<Subject>,
+    /// See [`Index::set_narrows_at_admission`].
+    pub(crate) narrows_at_admission: bool,
     /// See [`Index::with_rerouted`].
     pub(crate) rerouted: BTreeSet<Subject>,
     feed_digests: FeedDigests,
@@ -214,6 +217,13 @@ impl Index {
         if self.restrained != restrained {
             self.restrained = restrained;
             self.touch_every_role();
+        }
+    }
+
+    /// Says whether the chart's MutatingAdmissionPolicy is in force. Only then is it lifted for any role.
+    pub fn set_narrows_at_admission(&mut self, is_in_force: bool) {
+        if std::mem::replace(&mut self.narrows_at_admission, is_in_force) != is_in_force {
+            self.touch_everything();
         }
     }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kubelet_access_api::{KubeletAccessReceipt, KubeletAccessReceiptSpec};
 
+use super::new_holders::HolderMemory;
 use crate::model::{
     object::Kind,
     record::{EditableRole, Record, Stage},
@@ -34,7 +35,8 @@ impl Proof {
 #[derive(Default)]
 pub(crate) struct Receipts(Option<BTreeMap<(String, String), KubeletAccessReceiptSpec>>);
 
-/// A receipt that must be rewritten, so that a record which has left its role cannot be put back.
+/// A receipt that must be rewritten, so that a record which has left its role cannot be put back, or a
+/// new holder is remembered.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct OutdatedReceipt {
@@ -75,9 +77,10 @@ impl Receipts {
         let (key, spec) = entry(receipt);
         if let Some(all) = &mut self.0 {
             all.remove(&key);
-            all.extend(
-                (!spec.digests.is_empty() || spec.observation.is_some()).then_some((key, spec)),
-            );
+            let is_empty = spec.digests.is_empty()
+                && spec.observation.is_none()
+                && spec.former_holders.is_none();
+            all.extend((!is_empty).then_some((key, spec)));
         }
     }
 
@@ -94,8 +97,14 @@ impl Receipts {
         }
     }
 
-    /// Those that vouch for a record which the ClusterRole of this `name` does not bear.
-    pub(crate) fn outdated(&self, name: &str, role: Option<&EditableRole>) -> Vec<OutdatedReceipt> {
+    /// Those that vouch for a record which the ClusterRole of this `name` does not bear, or that differ
+    /// from `memory`.
+    pub(crate) fn outdated(
+        &self,
+        name: &str,
+        role: Option<&EditableRole>,
+        memory: &HolderMemory,
+    ) -> Vec<OutdatedReceipt> {
         let from_name = self.0.iter().flat_map(|it| it.range((name.into(), "".into())..));
         let outdated = |((_, uid), stored): (&(String, String), &KubeletAccessReceiptSpec)| {
             let same_role = role.filter(|role| role.uid == *uid);
@@ -110,6 +119,12 @@ impl Receipts {
                 |it: &Record| it.stage == Some(Stage::Paused) || it.details.undo_withheld;
             spec.observation
                 .take_if(|_| same_role.is_none_or(|it| it.record.as_ref().is_some_and(is_refuted)));
+            // A role that has lost its record is still narrowed, so its former holders are kept.
+            if role.is_some() {
+                let HolderMemory { former_holders, has_new_holders } =
+                    same_role.map(|_| memory.clone()).unwrap_or_default();
+                (spec.former_holders, spec.has_new_holders) = (former_holders, has_new_holders);
+            }
             let has_lost_record = role.is_none() && !stored.digests.is_empty();
             (spec != *stored)
                 .then(|| OutdatedReceipt { receipt: receipt(uid, spec), has_lost_record })

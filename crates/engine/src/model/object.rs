@@ -176,7 +176,8 @@ impl Object {
             Kind::KubeletAccessPolicy => Body::Policy(Box::new(Policy::decode(json)?)),
             Kind::ClusterRole | Kind::Role => Body::Role(Role::decode(json, metadata)?),
             Kind::ClusterRoleBinding | Kind::RoleBinding => {
-                Body::Binding(Binding::decode(json, &key.namespace)?)
+                let version = metadata.resource_version.parse().unwrap_or_default();
+                Body::Binding(Binding::decode(json, &key.namespace, version)?)
             }
             Kind::Node => Body::Node(Node::decode(json, &metadata)?),
             Kind::ConfigMap => Body::ConfigMap(parse(json)?),

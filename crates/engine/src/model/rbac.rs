@@ -113,11 +113,13 @@ pub(crate) struct Binding {
     /// See [`role_id`].
     pub role: Arc<str>,
     pub subjects: Box<[Subject]>,
+    /// Its `resourceVersion`, or 0 in a file.
+    pub version: u64,
 }
 
 impl Binding {
     /// `namespace` is empty for a ClusterRoleBinding.
-    pub(crate) fn decode(json: &str, namespace: &str) -> Result<Self, Invalid> {
+    pub(crate) fn decode(json: &str, namespace: &str, version: u64) -> Result<Self, Invalid> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Wire {
@@ -161,6 +163,6 @@ impl Binding {
         subjects.sort();
         subjects.dedup();
         let scope = if role_ref.kind == RoleKind::Role { namespace } else { "" };
-        Ok(Self { role: role_id(scope, &role_ref.name).into(), subjects: subjects.into() })
+        Ok(Self { role: role_id(scope, &role_ref.name).into(), subjects: subjects.into(), version })
     }
 }

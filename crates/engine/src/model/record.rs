@@ -27,6 +27,8 @@ const REMOVED: &str = "kubeletaccess.io/removed-rules";
 const ADDED: &str = "kubeletaccess.io/added-rules";
 const AMENDED: &str = "kubeletaccess.io/amended-rules";
 pub(crate) const DETAILS: &str = "kubeletaccess.io/narrowing-details";
+/// While a role has this, narrowing at admission lets its updates through. It is no part of the record.
+pub(crate) const LIFTED: &str = "kubeletaccess.io/narrowing-lifted";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
 pub(crate) enum Stage {
@@ -219,6 +221,8 @@ pub(crate) struct EditableRole {
     pub source: Option<Source>,
     /// Whether `managedFields` still credits the rules to this program.
     pub holds_rules: bool,
+    /// Whether it has the annotation [`LIFTED`].
+    pub is_lifted: bool,
 }
 
 impl EditableRole {
@@ -264,10 +268,15 @@ impl EditableRole {
                 .is_some()
                 .then(|| Source::of(&metadata.labels, &annotations, &managed_fields)),
             holds_rules: record.is_some() && managed_fields.iter().any(Claim::is_own_on_rules),
+            is_lifted: annotations.contains_key(LIFTED),
             uid,
             record,
             record_digest,
         }))
+    }
+
+    pub(crate) fn names_proxy(&self) -> bool {
+        self.rules.iter().any(Rule::names_proxy)
     }
 
     /// The record, if it still describes the role.

@@ -13,10 +13,8 @@ use crate::{
 
 /// What each holder of `nodes/proxy` against policy would need, if it had the role to itself.
 pub(super) fn of_holders<'a>(case: &Case<'a>, plan: &Plan<'a>) -> BTreeMap<&'a Subject, Action> {
-    plan.needs
-        .iter()
-        .map(|(subject, needs)| (*subject, of_holder(case, plan, subject, needs)))
-        .collect()
+    let known = plan.needs.iter().map(|(it, needs)| (*it, of_holder(case, plan, it, needs)));
+    known.chain(plan.new_holders.iter().map(|it| (*it, Action::Narrow))).collect()
 }
 
 fn of_holder(case: &Case<'_>, plan: &Plan<'_>, subject: &Subject, needs: &Needs) -> Action {

@@ -8,7 +8,8 @@ use kubelet_access_api::Subresource;
 
 use super::{needs::NeedsFinder, settings::narrowing_settings};
 use crate::{
-    model::{owner::Owner, record::EditableRole, subject::Accounts, text::mention},
+    index::Index,
+    model::{owner::Owner, subject::Accounts, text::mention},
     verdict::{
         case::Case,
         missing_grants::{MissingGrants, held_by},
@@ -24,6 +25,8 @@ pub struct NarrowedRole {
     pub since: DateTime<Utc>,
     /// Whether the operator may still undo that.
     pub is_on_probation: bool,
+    /// The receipts have been read, and none shows that the operator wrote the record.
+    pub is_unproven: bool,
     /// What the narrowing added.
     pub grant: BTreeSet<Subresource>,
     /// Who installs the role, if it says.
@@ -33,11 +36,13 @@ pub struct NarrowedRole {
 }
 
 impl NarrowedRole {
-    pub(crate) fn of(role: &EditableRole) -> Option<Self> {
+    pub(crate) fn of(index: &Index, name: &str) -> Option<Self> {
+        let role = index.editable(name)?;
         let (record, source) = role.narrowing_record().zip(role.source.as_ref())?;
         Some(Self {
             since: record.details.since,
             is_on_probation: role.is_on_probation(),
+            is_unproven: index.receipts.proof(name, role).is_lacking(),
             grant: record
                 .added
                 .iter()
@@ -53,7 +58,7 @@ impl NarrowedRole {
     pub fn outlook(&self) -> String {
         let owner = self.owner.as_ref().map(|owner| format!(", {owner},")).unwrap_or_default();
         format!(
-            "The role's source{owner} still asks for nodes/proxy. Unless the chart's narrowing.atAdmission is on, \
+            "The role's source{owner} still asks for nodes/proxy. Unless the chart's narrowing.atAdmission is in force, \
              the next upgrade brings that back, or is refused by the guard on Deny."
         )
     }
@@ -69,7 +74,13 @@ pub(crate) fn add_new_needs<'a>(
     if !case.role.is_narrowed() || !missing.messages.is_empty() {
         return;
     }
-    const CURE: &str = "The role is narrowed: `kubelet-access restore` gives nodes/proxy back.";
+    let narrowed = NarrowedRole::of(case.index, &case.reference.name);
+    let cure = match narrowed.is_some_and(|it| it.is_unproven) {
+        true => {
+            "The role's record of a narrowing is unproven: see the report before you restore it."
+        }
+        false => "The role is narrowed: `kubelet-access restore` gives nodes/proxy back.",
+    };
     let method = narrowing_settings(case).method;
     for subject in case.index.bound_to(&case.reference.name) {
         let Some(accounts @ Accounts::One { .. }) = Accounts::of(subject) else { continue };
@@ -79,7 +90,7 @@ pub(crate) fn add_new_needs<'a>(
         }
         let needs = finder.by_configuration(subject, &method);
         missing.sources.add(&needs.sources);
-        missing.messages.extend(needs.proxy.iter().map(|reason| format!("{reason}. {CURE}")));
+        missing.messages.extend(needs.proxy.iter().map(|reason| format!("{reason}. {cure}")));
         let lacking = needs
             .replacements
             .iter()
@@ -87,7 +98,7 @@ pub(crate) fn add_new_needs<'a>(
             .filter(|it| it.falls_back_to_proxy() && !held.contains(it));
         let lacking = resources(lacking);
         missing.messages.extend((!lacking.is_empty()).then(|| {
-            format!("{} now needs {lacking}, which no role gives it. {CURE}", mention(subject))
+            format!("{} now needs {lacking}, which no role gives it. {cure}", mention(subject))
         }));
     }
 }

@@ -45,13 +45,13 @@ fn about_the_grant(code: BlockerCode, word: impl Fn(&str) -> String) -> Obstacle
 
 /// The most fundamental first.
 pub(crate) fn obstacles(case: &Case<'_>, plan: &Plan<'_>) -> Vec<Obstacle> {
-    if plan.needs.is_empty() {
+    if !plan.has_violators() {
         return Vec::new();
     }
     if let Some(blocker) = against_editing(case, plan) {
         return vec![blocker];
     }
-    let mut blockers = Vec::from_iter(against_sharing(case));
+    let mut blockers = Vec::from_iter(against_sharing(case, plan));
     let reasons: BTreeSet<_> = plan.needs.values().flat_map(|needs| &needs.proxy).collect();
     blockers.extend(reasons.into_iter().take(MOST_OF_A_KIND).map(|reason| {
         blocker(
@@ -122,8 +122,10 @@ fn against_its_manager(case: &Case<'_>, plan: &Plan<'_>) -> Option<Obstacle> {
     Some(blocker(BlockerCode::ManagedElsewhere, message))
 }
 
-fn against_sharing(case: &Case<'_>) -> Option<Obstacle> {
-    let keepers = list(case.keepers(), MOST_OF_A_KIND);
+fn against_sharing(case: &Case<'_>, plan: &Plan<'_>) -> Option<Obstacle> {
+    // One new holder's exception must not leave another with exec.
+    let overruled = if plan.new_holders.is_empty() { BTreeSet::new() } else { case.new_holders() };
+    let keepers = list(case.keepers().filter(|it| !overruled.contains(it)), MOST_OF_A_KIND);
     let message = format!(
         "The role is shared with {keepers}, who may keep nodes/proxy. Give the other holders a \
          role of their own."

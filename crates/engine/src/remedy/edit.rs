@@ -10,7 +10,7 @@ use crate::model::{
     amendment::Place,
     decode::Invalid,
     object::{Body, Kind, Object},
-    record::{Details, EditableRole, Pause, Record, Stage},
+    record::{Details, EditableRole, LIFTED, Pause, Record, Stage},
     rule::{PROXY, Rule},
 };
 
@@ -65,7 +65,11 @@ pub(super) fn undo(rules: &[Rule], record: &Record) -> Vec<Rule> {
 impl EditableRole {
     /// A merge patch that sets the record, and the rules with it, only on the version that was read.
     pub(super) fn patch(&self, rules: Option<Vec<Rule>>, record: Option<&Record>) -> Value {
-        let annotations = Record::annotations(record);
+        let mut annotations = Record::annotations(record);
+        // Only the end of probation leaves the reasons for a lift as they were.
+        if self.is_lifted && record.is_none_or(|it| it.stage != Some(Stage::Narrowed)) {
+            annotations[LIFTED] = Value::Null;
+        }
         let mut patch = json!({"metadata": {"resourceVersion": self.resource_version, "annotations": annotations}});
         if let Some(rules) = rules.filter(|rules| *rules != self.rules) {
             patch["rules"] = json!(rules);
@@ -117,7 +121,7 @@ pub fn restore(json: &str, now: DateTime<Utc>) -> Result<Restoration, Invalid> {
             Restoration::Pause(patch)
         }
         Some(_) => Restoration::Undo(patch),
-        None if role.rules.iter().any(Rule::names_proxy) => Restoration::Pause(patch),
+        None if role.names_proxy() => Restoration::Pause(patch),
         None => Restoration::Drop(role.patch(None, None)),
     })
 }

@@ -15,16 +15,35 @@ pub struct Gains {
     pub returning: Vec<Subject>,
     /// Those who did not, or cannot be shown to have.
     pub new: Vec<Subject>,
-    /// All of them, for a record of release 0.1.0, which does not say who lost it.
-    pub unrecorded: Vec<Subject>,
-    /// Why the record cannot show who lost it, as a clause.
-    pub doubt: Option<&'static str>,
-    /// Whether holders can be [`new`](Self::new): the undo gives `nodes/proxy`, and the record is
-    /// not one of release 0.1.0.
-    pub is_checked: bool,
+    /// Why every holder counts as new.
+    pub doubt: Option<Doubt>,
+    /// Whether the undo puts `nodes/proxy` into the role at all.
+    pub adds_proxy: bool,
+}
+
+/// Why a record cannot show who lost `nodes/proxy`. Each is worded as a clause about the role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Doubt {
+    /// The record may be forged, or be one of release 0.1.0.
+    #[strum(to_string = "no receipt shows that the operator wrote its record, which may be forged")]
+    NoReceipt,
+    /// The role's receipt is for another record.
+    #[strum(
+        to_string = "it has no receipt for its record, which has been changed or may be forged"
+    )]
+    Changed,
+    /// The record names another role's UID.
+    #[strum(
+        to_string = "it has no receipt, and its record was written on another role, or before it was created again"
+    )]
+    OtherRole,
+    /// The record has one digest for all holders, which no longer matches.
+    #[strum(to_string = "it had too many holders to record each, and they have changed")]
+    TooManyHolders,
 }
 
 impl Gains {
+    /// An index whose receipts have not been read takes the record at its word.
     pub(crate) fn of(index: &Index, name: &str) -> Self {
         let Some(role) = index.editable(name) else { return Self::default() };
         let Some(record) = role.fitting_record().filter(|record| !record.removed().is_empty())
@@ -33,25 +52,21 @@ impl Gains {
         };
         let bound = index.bound_to(name);
         let everyone = || bound.iter().copied().cloned().collect();
-        let checked = || Self { is_checked: true, ..Default::default() };
-        let doubtful = |why| Self { new: everyone(), doubt: Some(why), ..checked() };
-        if index.receipts.proof(name, role) == Proof::Contradicted {
-            return doubtful("its record has been changed since the operator wrote it");
-        }
-        match &record.details.former_holders {
-            None => Self { unrecorded: everyone(), ..Default::default() },
-            Some(_) if record.details.role_uid != role.uid => {
-                doubtful("its record was written on another role, or before it was created again")
-            }
-            Some(FormerHolders::Each(marks)) => {
+        let nobody = Self { adds_proxy: true, ..Default::default() };
+        let doubtful = |doubt| Self { new: everyone(), doubt: Some(doubt), ..nobody.clone() };
+        match (index.receipts.proof(name, role), &record.details.former_holders) {
+            (Proof::Contradicted, _) => doubtful(Doubt::Changed),
+            (_, Some(_)) if record.details.role_uid != role.uid => doubtful(Doubt::OtherRole),
+            (Proof::Missing, _) | (_, None) => doubtful(Doubt::NoReceipt),
+            (_, Some(FormerHolders::Each(marks))) => {
                 let subjects = bound.into_iter().cloned();
                 let (returning, new) = subjects.partition(|it| marks.contains(&subject_mark(it)));
-                Self { returning, new, ..checked() }
+                Self { returning, new, ..nobody }
             }
-            Some(together) if *together == FormerHolders::of(&bound) => {
-                Self { returning: everyone(), ..checked() }
+            (_, Some(together)) if *together == FormerHolders::of(&bound) => {
+                Self { returning: everyone(), ..nobody }
             }
-            Some(_) => doubtful("it had too many holders to record each, and they have changed"),
+            (_, Some(_)) => doubtful(Doubt::TooManyHolders),
         }
     }
 }

@@ -39,7 +39,7 @@ pub(super) struct Failing {
 /// Everyone bound to a role, which by now may grant them nothing, and their pods.
 pub(super) struct HolderHealth<'a> {
     index: &'a Index,
-    pub subjects: BTreeSet<&'a Subject>,
+    subjects: BTreeSet<&'a Subject>,
     /// Those that have started.
     pods: Vec<(&'a Key, WorkloadRef, &'a Health)>,
     now: Time,

@@ -37,14 +37,22 @@ fn remembered<'a>(case: &Case<'a>) -> Option<&'a Observation> {
 
 /// The grant that was proved enough for these holders and their programs, unless one has since
 /// been refused a call or made a new kind of call.
+///
+/// A new holder would have exec for all of another observation. So with `has_new_holders`, the proof also
+/// holds if the former holders have changed their images.
 pub(super) fn proven_grant<'a>(
     case: &Case<'a>,
     holders: &Holders<'_>,
     observe_for: TimeDelta,
+    has_new_holders: bool,
 ) -> Option<&'a [Subresource]> {
     let (observation, evidence) = remembered(case).zip(case.index.evidence.as_ref())?;
     let mut denials = holders.keys().flat_map(|holder| evidence.recent_denials(holder));
-    let is_good = observation.proven_for == proof_digest(holders, observe_for)
+    let is_for_them = match has_new_holders {
+        true => !observation.proven_for.is_empty(),
+        false => observation.proven_for == proof_digest(holders, observe_for),
+    };
+    let is_good = is_for_them
         && holders.values().flat_map(|needs| needs.all()).all(|it| observation.grant.contains(&it))
         && !denials.any(|it| it == Subresource::Proxy || it.falls_back_to_proxy());
     is_good.then_some(&observation.grant)

@@ -6,6 +6,7 @@ pub(crate) mod blockers;
 pub(crate) mod edit;
 pub(crate) mod gains;
 pub(crate) mod health;
+mod lift;
 mod memory;
 pub(crate) mod model;
 pub(crate) mod needs;

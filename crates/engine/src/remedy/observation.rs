@@ -49,7 +49,7 @@ pub(super) fn observe(
 
     let holders = holders_digest(&plan.needs);
     if plan.is_remembered {
-        let message = "nodes/proxy is about to go again: it was shown to be unused by the same holders and programs.";
+        let message = "nodes/proxy is about to go again: its holders were shown not to use it.";
         return (waiting(message.into()), Some(narrow(case, role, plan)));
     }
     // Without a receipt, nothing shows when the watch began.

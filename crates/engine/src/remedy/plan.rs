@@ -25,8 +25,10 @@ pub(crate) struct Plan<'a> {
     pub(super) learns: bool,
     /// Whether an earlier observation has proved the grant, so that none is needed now.
     pub(super) is_remembered: bool,
-    /// For each holder of `nodes/proxy` against policy.
+    /// For each holder of `nodes/proxy` against policy, apart from `new_holders`.
     pub needs: BTreeMap<&'a Subject, Rc<Needs>>,
+    /// Such holders that were bound while the role was narrowed. They have no say in its narrowing.
+    pub(super) new_holders: BTreeSet<&'a Subject>,
     pub(super) grant: Option<BTreeSet<Subresource>>,
     pub(super) removal: Removal,
     pub(super) added: Vec<Rule>,
@@ -39,25 +41,32 @@ impl<'a> Plan<'a> {
         let settings = narrowing_settings(case);
         let violators =
             case.standings.iter().filter(|(_, it)| it.violates.contains(&Subresource::Proxy));
+        let all_new = case.new_holders();
+        let (new_holders, others): (BTreeSet<_>, BTreeSet<_>) =
+            violators.map(|(subject, _)| *subject).partition(|it| all_new.contains(it));
         let needs: BTreeMap<_, _> =
-            violators.map(|(it, _)| (*it, finder.needs_of(it, &settings.method))).collect();
+            others.into_iter().map(|it| (it, finder.needs_of(it, &settings.method))).collect();
+        let has_only_new_holders = needs.is_empty() && !new_holders.is_empty();
         let rests_on_configuration =
             settings.use_configuration && needs.values().all(|it| it.is_understood());
         let learns = settings.mode.is_some()
             && settings.grant.is_none()
             && case.index.evidence.is_some()
-            && !rests_on_configuration;
+            && !rests_on_configuration
+            && !has_only_new_holders;
         // These two expose more than the agent had, so only a policy may name them.
         let is_modest =
             |it: &Subresource| !matches!(it, Subresource::Log | Subresource::Checkpoint);
         let is_known = |it: &Rc<Needs>| it.basis() != Basis::Nothing || it.all().next().is_some();
-        let remembered = proven_grant(case, &needs, settings.method.observe_for).filter(|_| learns);
+        let remembered =
+            proven_grant(case, &needs, settings.method.observe_for, !new_holders.is_empty())
+                .filter(|_| learns);
         let wanted = needs
             .values()
             .flat_map(|needs| needs.all())
             .chain(remembered.into_iter().flatten().copied());
-        let suggested =
-            (learns || needs.values().any(is_known)).then(|| wanted.filter(is_modest).collect());
+        let suggested = (learns || has_only_new_holders || needs.values().any(is_known))
+            .then(|| wanted.filter(is_modest).collect());
         let grant = settings.grant.clone().or(suggested);
         let rules = editable_rules(case);
         let added = grant.as_ref().map(|grant| replacement(rules, grant)).unwrap_or_default();
@@ -66,11 +75,17 @@ impl<'a> Plan<'a> {
             learns,
             is_remembered: remembered.is_some(),
             needs,
+            new_holders,
             grant,
             removal: Removal::of(rules),
             added,
             blockers: Vec::new(),
         }
+    }
+
+    /// Whether anybody holds `nodes/proxy` against policy.
+    pub(super) fn has_violators(&self) -> bool {
+        !self.needs.is_empty() || !self.new_holders.is_empty()
     }
 
     pub(crate) fn declared(&self) -> Option<&BTreeSet<Subresource>> {

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// So many new holders are named in a message.
-const MOST_NAMED: usize = 5;
+pub(super) const MOST_NAMED: usize = 5;
 
 /// `done` says what the narrowing changed.
 pub(super) fn on_probation(
@@ -32,10 +32,8 @@ pub(super) fn on_probation(
     let until = end_of_probation(case, details);
     let proof = case.index.receipts.proof(name, role);
     let gains = Gains::of(case.index, name);
-    let obstacle = if proof.is_lacking() {
-        Some("the operator has no receipt for its record, which may be forged".into())
-    } else if let Some(doubt) = gains.doubt {
-        Some(doubt.into())
+    let obstacle = if let Some(doubt) = gains.doubt {
+        Some(doubt.to_string())
     } else if !gains.new.is_empty() {
         let who = list(&gains.new, MOST_NAMED);
         Some(format!("that would give nodes/proxy to {who}, who did not have it before"))

@@ -8,20 +8,23 @@ use serde_json::{Value, json};
 
 use super::{
     aftermath::NarrowedRole,
+    gains::Gains,
+    lift::lift,
     observation::{next_look, observe},
     plan::{Plan, added_resources, proxy_sources},
-    probation::on_probation,
+    probation::{MOST_NAMED, on_probation},
     settings::is_narrowed_under,
     step::{MOST_ROUNDS, Progress, Step, StepKind, narrow, rounds, status},
 };
 use crate::{
+    index::receipts::Proof,
     model::{
         record::{Details, EditableRole, Pause, Record, STAGE, Stage},
         rule::Rule,
         text::{list, mention},
         time::duration,
     },
-    verdict::case::Case,
+    verdict::{case::Case, words::count},
 };
 
 /// May add a blocker to `plan` that only matters once a policy asks for narrowing.
@@ -38,12 +41,8 @@ pub(crate) fn progress(case: &Case<'_>, plan: &mut Plan<'_>) -> Progress {
             Progress { status, step, look_again }
         }
     };
-    let unfixed = role.and_then(NarrowedRole::of).filter(|it| it.source_asks_for_proxy);
-    if let Some((status, source)) = progress.status.as_mut().zip(unfixed) {
-        status.message +=
-            &format!(" {} `kubelet-access plan` has the change to make there.", source.outlook());
-        (status.source_asks_for_proxy, status.source) =
-            (true, source.owner.map(|it| it.to_string()));
+    if let Some((status, role)) = progress.status.as_mut().zip(role) {
+        add_outlook(case, role, status);
     }
     progress.step.take_if(|_| plan.settings.is_suspended);
     // Housekeeping may fail again and again, and must not keep a probation from its end.
@@ -59,17 +58,46 @@ pub(crate) fn progress(case: &Case<'_>, plan: &mut Plan<'_>) -> Progress {
     progress
 }
 
+/// Says what the next deployment of a narrowed role's source would do.
+fn add_outlook(case: &Case<'_>, role: &EditableRole, status: &mut NarrowingStatus) {
+    let narrowed = NarrowedRole::of(case.index, &case.reference.name);
+    if let Some(source) = narrowed.filter(|it| it.source_asks_for_proxy) {
+        let new_holders = case.new_holders();
+        if !new_holders.is_empty() && !source.is_unproven {
+            // It comes first, because an Event's note is cut short.
+            status.message = format!(
+                "Unbind {}, who did not have nodes/proxy and would get it from the role's source. {}",
+                list(&new_holders, MOST_NAMED),
+                status.message
+            );
+            status.new_holder_count = count(new_holders.len());
+            status.new_holders = new_holders.into_iter().cloned().collect();
+        }
+        status.message +=
+            &format!(" {} `kubelet-access plan` has the change to make there.", source.outlook());
+        (status.source_asks_for_proxy, status.source) =
+            (true, source.owner.map(|it| it.to_string()));
+    }
+    if role.is_lifted && role.narrowing_record().is_some() {
+        status.message +=
+            " Narrowing at admission is lifted: an update that asks for nodes/proxy gets it.";
+    }
+}
+
 fn housekeeping(case: &Case<'_>, role: &EditableRole, plan: &Plan<'_>) -> Option<Step> {
     let record = role.record.as_ref()?;
+    if let Some(step) = lift(case, role, plan.settings.is_suspended) {
+        return Some(step);
+    }
     if role.holds_rules {
         return Some(Step::new(StepKind::ReleaseRules, Value::Null, case.now));
     }
     if role.fitting_record().is_some() || plan.settings.is_suspended {
         return None;
     }
-    let patch = if !role.rules.iter().any(Rule::names_proxy) {
+    let patch = if !role.names_proxy() {
         role.patch(None, None)
-    } else if rounds(role, case.now) >= MOST_ROUNDS {
+    } else if rounds(role, case.now) >= MOST_ROUNDS && plan.new_holders.is_empty() {
         role.pause(Pause::KeptComingBack, case.now)
     } else {
         let Details { since, rounds, .. } = record.details;
@@ -86,10 +114,12 @@ fn before_the_edit(
     case: &Case<'_>,
     plan: &mut Plan<'_>,
 ) -> (Option<NarrowingStatus>, Option<Step>) {
-    let is_asked = !plan.needs.is_empty() && proxy_sources(case).is_empty();
+    let is_asked = plan.has_violators() && proxy_sources(case).is_empty();
     let Some(mode) = plan.settings.mode.filter(|_| is_asked) else { return (None, None) };
-    let has_a_source =
-        plan.learns || plan.settings.grant.is_some() || plan.settings.use_configuration;
+    let has_a_source = plan.learns
+        || plan.needs.is_empty()
+        || plan.settings.grant.is_some()
+        || plan.settings.use_configuration;
     if !has_a_source && !plan.forbids_editing() {
         let cure = match plan.is_verified() {
             true => {
@@ -160,7 +190,17 @@ fn wait_in_words(case: &Case<'_>, plan: &Plan<'_>) -> String {
 fn after_the_edit(case: &Case<'_>, role: &EditableRole, record: &Record, stage: Stage) -> Progress {
     let Details { since, unverified, ref pause, undo_withheld, .. } = record.details;
     let since = Some(since).filter(|since| *since != DateTime::UNIX_EPOCH);
-    let done = format!("nodes/proxy was {}.{}", change_in_words(&record.added), caveat(unverified));
+    let proof = case.index.receipts.proof(&case.reference.name, role);
+    let change = change_in_words(&record.added);
+    let done = match proof {
+        Proof::Proven => format!("nodes/proxy was {change}.{}", caveat(unverified)),
+        Proof::Unknown => format!(
+            "The role's record, which was not checked against a receipt, says that nodes/proxy was {change}."
+        ),
+        Proof::Missing | Proof::Contradicted => {
+            format!("The role's record is unproven. It says that nodes/proxy was {change}.")
+        }
+    };
     let resume =
         format!("Narrowing is paused until the annotation {STAGE} is removed from the role.");
     let (phase, message) = match (stage, pause) {
@@ -169,6 +209,10 @@ fn after_the_edit(case: &Case<'_>, role: &EditableRole, record: &Record, stage: 
             progress.status =
                 progress.status.map(|status| NarrowingStatus { since, unverified, ..status });
             return progress;
+        }
+        (Stage::Narrowed, _) if proof.is_lacking() => {
+            let status = NarrowingStatus { since, undo_withheld, ..unproven(case, &done) };
+            return Progress { status: Some(status), ..Default::default() };
         }
         (Stage::Narrowed, _) if record.removed().is_empty() => {
             (Phase::Narrowed, format!("{done} The role's source no longer asks for it."))
@@ -205,6 +249,20 @@ fn after_the_edit(case: &Case<'_>, role: &EditableRole, record: &Record, stage: 
         ..status(phase, message)
     };
     Progress { status: Some(status), ..Default::default() }
+}
+
+fn unproven(case: &Case<'_>, claim: &str) -> NarrowingStatus {
+    let message = format!(
+        "{claim} No receipt shows that the operator wrote it: it is forged, or older than the receipts. \
+         Find out who wrote it. `kubelet-access restore --dry-run` lists who would get exec from an undo."
+    );
+    let new_holders = Gains::of(case.index, &case.reference.name).new;
+    NarrowingStatus {
+        unproven: true,
+        new_holder_count: count(new_holders.len()),
+        new_holders,
+        ..status(Phase::Unproven, message)
+    }
 }
 
 /// What dropping `record` makes impossible to give back, unless the role has all of it again.

@@ -27,15 +27,21 @@ pub(crate) fn recommendation(case: &Case<'_>, plan: &Plan<'_>) -> Recommendation
         Vec::from_iter(caveats.into_iter().chain(chart_values.iter().filter_map(|it| it.note)));
     let chart_values = BTreeSet::from_iter(chart_values.iter().map(|it| it.value));
     let sources = proxy_sources(case);
-    let is_editable = !plan.needs.is_empty() && sources.is_empty() && !plan.forbids_editing();
+    let is_editable = plan.has_violators() && sources.is_empty() && !plan.forbids_editing();
 
     let mut advice = Vec::new();
-    if !sources.is_empty() && !plan.needs.is_empty() {
+    if !sources.is_empty() && plan.has_violators() {
         advice.push(format!("Edit the source role {}: its report says how.", list(&sources, 3)));
     } else if is_editable {
         advice.push(change_in_words(plan));
     } else if let Some(blocker) = plan.blockers.first() {
         advice.push(blocker.message.clone());
+    }
+    if !plan.new_holders.is_empty() {
+        advice.push(format!(
+            "Unbind {}, who got exec by being bound while the role was narrowed.",
+            list(&plan.new_holders, 3)
+        ));
     }
     if !chart_values.is_empty() {
         let values = list(&chart_values, 4);
@@ -44,7 +50,7 @@ pub(crate) fn recommendation(case: &Case<'_>, plan: &Plan<'_>) -> Recommendation
             false => format!("Its chart has a way, once you have checked that it fits: {values}."),
         });
     }
-    if !others.is_empty() && (is_editable || plan.needs.is_empty()) {
+    if !others.is_empty() && (is_editable || !plan.has_violators()) {
         advice.push(format!("Remove {}, or allow it in a policy.", resources(others)));
     }
 
@@ -61,7 +67,7 @@ pub(crate) fn recommendation(case: &Case<'_>, plan: &Plan<'_>) -> Recommendation
         advice: advice.join(" "),
         grant: plan.grant.as_ref().map(|grant| grant.iter().copied().collect()),
         basis: plan.basis(),
-        verified: !plan.needs.is_empty() && plan.is_verified(),
+        verified: plan.has_violators() && plan.is_verified(),
         remove: change.map(|_| texts(&plan.removal.removed)).unwrap_or_default(),
         add: change.map(|_| texts(&plan.added)).unwrap_or_default(),
         patch: change.map(|_| {

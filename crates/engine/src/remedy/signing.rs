@@ -4,7 +4,11 @@ use kubelet_access_api::{KubeletAccessReceipt, KubeletAccessReceiptSpec};
 
 use super::step::{Step, StepKind};
 use crate::{
-    index::receipts::{Proof, Receipts, receipt},
+    index::{
+        Index,
+        new_holders::HolderMemory,
+        receipts::{Proof, receipt},
+    },
     model::record::{DETAILS, Details, EditableRole, record_digest},
 };
 
@@ -13,12 +17,13 @@ const MOST_ATTEMPTS: usize = 4;
 
 /// See [`Index::sign`](crate::Index::sign).
 pub(crate) fn sign(
-    receipts: &Receipts,
+    index: &Index,
     name: &str,
     role: &EditableRole,
     step: &mut Step,
     nonce: &str,
 ) -> Option<KubeletAccessReceipt> {
+    let receipts = &index.receipts;
     let is_proven = receipts.proof(name, role) == Proof::Proven;
     let mut digests = Vec::new();
     match step.kind {
@@ -38,11 +43,26 @@ pub(crate) fn sign(
             digests.extend(attempts.take(MOST_ATTEMPTS - 1).cloned());
             digests.extend(is_proven.then(|| role.record_digest.clone()));
         }
-        StepKind::DropRecord | StepKind::ReleaseRules | StepKind::Undo => return None,
+        StepKind::DropRecord
+        | StepKind::ReleaseRules
+        | StepKind::Undo
+        | StepKind::Lift
+        | StepKind::EndLift => return None,
     }
     let role_version = role.resource_version.clone();
     let observation =
         step.observation.clone().or_else(|| receipts.of(name, &role.uid)?.observation.clone());
-    let spec = KubeletAccessReceiptSpec { role: name.into(), role_version, digests, observation };
+    let HolderMemory { former_holders, has_new_holders } = match step.kind {
+        StepKind::Narrow => index.memory_of_narrowing(name),
+        _ => index.holder_memory(name, role),
+    };
+    let spec = KubeletAccessReceiptSpec {
+        role: name.into(),
+        role_version,
+        digests,
+        observation,
+        former_holders,
+        has_new_holders,
+    };
     Some(receipt(&role.uid, spec))
 }

@@ -34,6 +34,9 @@ pub struct Step {
     pub warning: Option<String>,
     /// Flux or Argo CD would undo it, unless narrowing at admission is in force.
     pub relies_on_admission: bool,
+    /// It takes exec from a subject that was bound while the role was narrowed, so no count of rounds
+    /// stops it.
+    pub evicts_new_holders: bool,
     /// For the role's receipt to remember.
     pub(super) observation: Option<Observation>,
 }
@@ -63,6 +66,10 @@ pub enum StepKind {
     Undo,
     /// Discards a record that no longer matches the role. It leaves the rules as they are.
     DropRecord,
+    /// Marks the role so that narrowing at admission lets its updates through.
+    Lift,
+    /// Removes that mark.
+    EndLift,
 }
 
 impl Step {
@@ -78,7 +85,15 @@ impl Step {
     }
 
     pub(super) fn new(kind: StepKind, patch: Value, due: DateTime<Utc>) -> Self {
-        Self { kind, due, patch, warning: None, relies_on_admission: false, observation: None }
+        Self {
+            kind,
+            due,
+            patch,
+            warning: None,
+            relies_on_admission: false,
+            evicts_new_holders: false,
+            observation: None,
+        }
     }
 }
 
@@ -120,12 +135,15 @@ pub(super) fn narrow(case: &Case<'_>, role: &EditableRole, plan: &Plan<'_>) -> S
             places: plan.removal.places.clone(),
             already_failing: holders.already_failing(),
             earlier_crashes: holders.earlier_crashes(since),
-            former_holders: Some(FormerHolders::of(&holders.subjects)),
+            former_holders: Some(FormerHolders::of(
+                &case.index.rightful_holders(&case.reference.name),
+            )),
             role_uid: role.uid.clone(),
             ..Default::default()
         },
         ..Default::default()
     };
     let rules = [&plan.removal.rest[..], &plan.added].concat();
-    Step::change(StepKind::Narrow, role, rules, &record, case.now)
+    let evicts_new_holders = !plan.new_holders.is_empty();
+    Step { evicts_new_holders, ..Step::change(StepKind::Narrow, role, rules, &record, case.now) }
 }

@@ -107,6 +107,8 @@ impl<'a> Assessor<'a> {
         add_new_needs(case, &self.needs, &mut missing);
         let has_report = !case.role.rules.is_empty()
             || case.role.is_on_probation()
+            || case.role.editable.as_ref().is_some_and(|it| it.is_lifted)
+            || narrowing.as_ref().is_some_and(|it| it.unproven || it.new_holder_count > 0)
             || !missing.messages.is_empty();
         let evaluation = has_report.then(|| {
             let reachers = case.reachers(&mut self.routes, detail.most_reachers());

@@ -18,7 +18,7 @@ use crate::{
         object::{Key, Kind},
         policy::{self, Policy},
         rbac::Role,
-        rule::resource_matches,
+        rule::{Rule, resource_matches},
         stock::StockRole,
     },
 };
@@ -94,6 +94,14 @@ impl<'a> Case<'a> {
         self.standings.iter().filter(|(_, it)| !it.violates.is_empty()).map(|(subject, _)| *subject)
     }
 
+    /// The subjects that were bound while the role was narrowed.
+    pub(crate) fn new_holders(&self) -> BTreeSet<&'a Subject> {
+        match self.reference.kind {
+            RoleKind::ClusterRole => self.index.new_holders(&self.reference.name),
+            RoleKind::Role => BTreeSet::new(),
+        }
+    }
+
     /// The stock and excepted holders, who may keep `nodes/proxy`.
     pub(crate) fn keepers(&self) -> impl Iterator<Item = &'a Subject> {
         let keeps = |standing: &Standing<'_>| {
@@ -102,6 +110,21 @@ impl<'a> Case<'a> {
                 || excused.any(|(_, it)| it.subresources.contains(&Subresource::Proxy))
         };
         self.standings.iter().filter(move |(_, it)| keeps(it)).map(|(subject, _)| *subject)
+    }
+
+    /// Whether the role has holders, and live exceptions would cover them all if it had these rules on
+    /// `nodes/proxy` again.
+    pub(crate) fn would_except_every_holder(&self, rules: &[Rule]) -> bool {
+        let search = HolderSearch {
+            roles: &self.index.cluster_roles,
+            bindings: &self.index.bindings,
+            policies: &self.index.policies,
+            controls: &self.controls,
+            now: self.now,
+        };
+        let is_scoped = rules.iter().all(|rule| !rule.resource_names.is_empty());
+        let name = self.index.cluster_roles.entry(&self.reference.name).map(|(name, _)| name);
+        name.is_some_and(|name| search.would_except_all(name, is_scoped, &self.topics))
     }
 
     /// Whether a wildcard gives it `nodes/proxy` or `nodes/checkpoint`.

@@ -109,7 +109,7 @@ impl<'a> HolderSearch<'a, '_> {
                     standing.bindings.push((&key.name, (bound != role).then_some(bound)));
                     let distribution =
                         stock_role.and_then(|it| it.distribution(subject, &key.name));
-                    for (Traced { grant, .. }, Offer { exceptions, policies }) in &held {
+                    for (Traced { grant, .. }, offer) in &held {
                         let (subresource, is_scoped) =
                             (&grant.subresource, !grant.nodes.is_empty());
                         if distribution.is_some()
@@ -122,18 +122,44 @@ impl<'a> HolderSearch<'a, '_> {
                         if !allowed.contains(subresource) {
                             standing.is_unscoped |= !is_scoped;
                             let is_live = |it: &Exception| {
-                                policies
-                                    .iter()
-                                    .all(|policy| shortfall(policy, it, self.now).is_none())
-                                    && self.controls.is_live(it, subject, is_scoped, topics)
+                                self.is_live(offer, it, subject, is_scoped, topics)
                             };
-                            standing.excuse(subject, *subresource, exceptions, is_live);
+                            standing.excuse(subject, *subresource, &offer.exceptions, is_live);
                         }
                     }
                 }
             }
         }
         standings
+    }
+
+    /// Whether `role` has holders, and each would be excepted if the role granted `nodes/proxy`.
+    pub(super) fn would_except_all(&self, role: &'a str, is_scoped: bool, topics: &Topics) -> bool {
+        let Some(fed) = self.fed_if_excepted(role) else { return false };
+        let mut holders = Vec::new();
+        for bound in &fed {
+            let offer = self.exceptions_along(&(&fed & &self.roles.upstream(bound)));
+            let bindings = self.bindings.to(bound, Kind::ClusterRoleBinding);
+            for subject in bindings.flat_map(|(_, binding)| &binding.subjects) {
+                let mut standing = Standing::default();
+                let is_live = |it: &Exception| self.is_live(&offer, it, subject, is_scoped, topics);
+                standing.excuse(subject, Subresource::Proxy, &offer.exceptions, is_live);
+                holders.push(standing);
+            }
+        }
+        !holders.is_empty() && holders.iter().all(|standing| standing.violates.is_empty())
+    }
+
+    fn is_live(
+        &self,
+        offer: &Offer<'a>,
+        exception: &Exception,
+        subject: &Subject,
+        is_scoped: bool,
+        topics: &Topics,
+    ) -> bool {
+        offer.policies.iter().all(|policy| shortfall(policy, exception, self.now).is_none())
+            && self.controls.is_live(exception, subject, is_scoped, topics)
     }
 
     /// The roles that `origin` feeds, and itself, if an exception names any of them.

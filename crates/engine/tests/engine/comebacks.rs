@@ -20,6 +20,10 @@ fn source(version: u32) -> Value {
     )
 }
 
+fn newcomer(version: u32) -> Value {
+    with(bind("r", "User newcomer"), "metadata.resourceVersion", json!(version.to_string()))
+}
+
 fn runs(image: &str) -> Value {
     workload(
         "Deployment",
@@ -77,7 +81,9 @@ fn a_proof_holds_for_the_same_holders_programs_and_window() {
     for (change, news, expected) in [
         (source(700), &quiet, Some(Narrow)),
         (runs("mine:2"), &quiet, Some(Observe)),
-        (bind("r", "User newcomer"), &quiet, Some(Observe)),
+        (newcomer(701), &quiet, Some(Observe)),
+        // It was bound while the role was narrowed.
+        (newcomer(699), &quiet, Some(Narrow)),
         (learning("11m"), &quiet, Some(Observe)),
         (with(source(700), "metadata.uid", json!("u2")), &quiet, Some(Observe)),
         (source(700), &falling_back(false), Some(Observe)),
@@ -102,4 +108,12 @@ fn a_restore_ends_the_proof() {
     index.outdated_receipts("r").into_iter().for_each(|it| index.update_receipt(it.receipt));
     index.insert(decode(&source(701)));
     assert_eq!(step(&mut index, 700, &Evidence::default()), Some(StepKind::Observe));
+}
+
+#[test]
+fn a_new_image_does_not_leave_a_new_holder_with_exec_for_another_observation() {
+    let mut index = proven();
+    [newcomer(699), source(700), runs("mine:2")].iter().for_each(|it| index.insert(decode(it)));
+    assert_eq!(step(&mut index, 700, &Evidence::default()), Some(StepKind::Narrow));
+    assert_eq!(strings(index.gains("r").new), ["User newcomer"]);
 }

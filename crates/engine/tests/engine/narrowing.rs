@@ -91,7 +91,7 @@ fn a_released_record_is_watched_but_undone_only_by_hand() {
     let status = assessment.evaluation.unwrap().status.narrowing.unwrap();
     assert!(status.phase == Phase::Probation && status.unproven && status.undo_withheld);
     let gains = index.gains("r");
-    assert_eq!((strings(gains.unrecorded), gains.new), (strings(["ServiceAccount ns/a"]), vec![]));
+    assert_eq!((strings(gains.new), gains.returning), (strings(["ServiceAccount ns/a"]), vec![]));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What happens between a narrowing and its end.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use kubelet_access_api::{NarrowingStatus, RoleRef};
+use kubelet_access_api::{NarrowingStatus, Phase, RoleRef};
 use kubelet_access_engine::{Assessment, Index, Restoration, Step, StepKind, restore};
 use serde_json::{Value, json};
 
@@ -246,6 +246,64 @@ fn only_the_very_record_that_was_signed_is_undone_or_signed_again() {
         assert_eq!(strings(probation.index.gains("r").new), [AGENT]);
         probation.take(probation.assess(3600).step.unwrap());
         assert!(!probation.index.has_receipt_for("r"));
+        let status = probation.status(3600);
+        assert_eq!((status.phase, status.unproven), (Phase::Unproven, true));
+        assert!(!status.message.contains("`kubelet-access restore`"), "{status:?}");
+    }
+}
+
+#[test]
+fn a_receipt_of_release_0_2_0_learns_the_former_holders_from_its_record() {
+    let mut probation = probation();
+    let mut step = probation.assess(3600).step.unwrap();
+    let mut receipt = probation.index.sign("r", &mut step, "nonce").unwrap();
+    let former_holders = receipt.spec.former_holders.take();
+    probation.take(step);
+    probation.index.set_receipts(vec![receipt]);
+    probation.see(&bind("r", "User eve"), 3700);
+    let status = probation.status(3700);
+    assert_eq!(
+        (status.phase, strings(status.new_holders)),
+        (Phase::Narrowed, strings(["User eve"]))
+    );
+    let amended = probation.index.outdated_receipts("r").remove(0).receipt.spec;
+    assert_eq!((amended.former_holders, amended.has_new_holders), (former_holders, true));
+}
+
+#[test]
+fn admission_is_lifted_while_the_role_is_suspended_or_every_holder_is_excepted() {
+    let named = |policy: Value| with(policy, "metadata.name", json!("other"));
+    let excepted = named(except("r", AGENT, "proxy"));
+    let altered =
+        |field: &str, value| with(excepted.clone(), &format!("spec.exceptions.0.{field}"), value);
+    let suspend =
+        |role: &str| policy("other", json!({"roles": {"names": [role]}, "suspend": true}));
+    let rules = policy("rules", json!({"exceptionRules": {"need": ["owner"]}}));
+    for (objects, is_lifted) in [
+        (vec![], false),
+        (vec![suspend("r")], true),
+        (vec![suspend("another")], false),
+        (vec![excepted.clone()], true),
+        (vec![excepted.clone(), bind("r", "User eve")], false),
+        (vec![excepted.clone(), with(bind("r", AGENT), "subjects", json!([]))], false),
+        (vec![excepted.clone(), rules], false),
+        (vec![altered("expires", json!(at(5)))], false),
+        (vec![altered("subresources", json!(["log"]))], false),
+        (vec![altered("require", json!(["NodeScoped"]))], false),
+    ] {
+        let mut probation = probation();
+        objects.iter().for_each(|object| probation.see(object, 10));
+        let next = |probation: &Probation| probation.assess(10).step.map(|step| step.kind);
+        assert_ne!(next(&probation), Some(StepKind::Lift), "there is nothing to lift");
+        probation.index.set_narrows_at_admission(true);
+        assert_eq!(next(&probation) == Some(StepKind::Lift), is_lifted, "{objects:?}");
+
+        // Whoever has set the mark, it stays only where policy asks for it.
+        let mut annotations = probation.role["metadata"]["annotations"].clone();
+        annotations["kubeletaccess.io/narrowing-lifted"] = json!("true");
+        probation.edit("metadata.annotations", annotations);
+        assert_eq!(next(&probation) == Some(StepKind::EndLift), !is_lifted, "{objects:?}");
+        assert!(probation.index.has_receipt_for("r"));
     }
 }
 

@@ -3,7 +3,6 @@
 use std::{collections::VecDeque, time::Duration};
 
 use chrono::Utc;
-use k8s_openapi::api::core::v1::ObjectReference;
 use kubelet_access_api::Subject;
 use kubelet_access_audit::{Call, Route, Target};
 use kubelet_access_engine::{Alarm, text::mention};
@@ -12,7 +11,7 @@ use tokio::time::Instant;
 use crate::{
     client::{
         cluster::Cluster,
-        events::{Alert, Notice},
+        events::{Alert, Notice, core_reference},
     },
     telemetry::labels::{Loss, Reason},
     watch::{stored::report_reference, view::View},
@@ -75,8 +74,7 @@ impl Alerts {
             loss.in_words()
         );
         let notice = Notice::new(Reason::AuditEventsLost, note, Utc::now().to_rfc3339());
-        let regarding = core_reference("Namespace", cluster.client.default_namespace().into());
-        Some(Alert { notice, regarding, role: None })
+        Some(Alert { notice, regarding: cluster.namespace_reference(), role: None })
     }
 
     fn admits(&mut self, subject: &Subject, alarm: Alarm) -> bool {
@@ -88,11 +86,6 @@ impl Alerts {
         self.recent.extend(is_admitted.then(|| (subject.clone(), alarm, Instant::now())));
         is_admitted
     }
-}
-
-fn core_reference(kind: &str, name: String) -> ObjectReference {
-    let (api_version, kind) = (Some("v1".into()), Some(kind.into()));
-    ObjectReference { api_version, kind, name: Some(name), ..Default::default() }
 }
 
 fn describe(alarm: Alarm, call: &Call) -> Option<(Reason, String)> {

@@ -1,7 +1,8 @@
 //! Whether a cluster goes by RBAC at all. If it does not, its roles do not say who has access.
 
 use k8s_openapi::api::authorization::v1::{
-    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec, SubjectAccessReview,
+    SubjectAccessReviewSpec,
 };
 use kube::{Api, Client, api::PostParams};
 use kubelet_access_engine::{Index, Key, Kind};
@@ -42,5 +43,28 @@ pub(crate) async fn allows_anyone(client: &Client) -> Result<bool, Failure> {
         })),
         Err(failure) if failure.is_forbidden() => Ok(false),
         Err(failure) => Err(failure),
+    }
+}
+
+/// As [`allows_anyone`], but where RBAC is enforced it leaves no refused request in the audit log.
+pub(crate) async fn quietly_allows_anyone(client: &Client) -> Result<bool, Failure> {
+    let spec = SelfSubjectAccessReviewSpec {
+        resource_attributes: Some(ResourceAttributes {
+            verb: Some("create".into()),
+            group: Some("authorization.k8s.io".into()),
+            resource: Some("subjectaccessreviews".into()),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    let review = SelfSubjectAccessReview { spec, ..Default::default() };
+    let api = Api::<SelfSubjectAccessReview>::all(client.clone());
+    match attempt("check that RBAC is enforced", api.create(&PostParams::default(), &review)).await
+    {
+        Ok(answer) if answer.status.as_ref().is_some_and(|status| status.allowed) => {
+            allows_anyone(client).await
+        }
+        Err(failure) if !failure.is_forbidden() => Err(failure),
+        _ => Ok(false),
     }
 }

@@ -33,11 +33,17 @@ pub(crate) struct Notice {
 impl Notice {
     pub(crate) fn new(reason: Reason, note: String, occasion: impl Into<String>) -> Self {
         use Reason::{
-            ObservationStarted, ProbationEnded, RoleNarrowed, RoleRestored, ViolationResolved,
+            GrantEnded, ObservationStarted, ProbationEnded, RoleNarrowed, RoleRestored,
+            ViolationResolved,
         };
         let is_warning = !matches!(
             reason,
-            ViolationResolved | ObservationStarted | RoleNarrowed | ProbationEnded | RoleRestored
+            ViolationResolved
+                | ObservationStarted
+                | RoleNarrowed
+                | ProbationEnded
+                | RoleRestored
+                | GrantEnded
         );
         Self { reason, is_warning, note, occasion: occasion.into() }
     }
@@ -51,6 +57,11 @@ pub(crate) struct Alert {
 }
 
 impl Cluster {
+    /// The operator's namespace, for an Event that is about no report and no policy.
+    pub(crate) fn namespace_reference(&self) -> ObjectReference {
+        core_reference("Namespace", self.client.default_namespace().into())
+    }
+
     pub(crate) async fn announce(
         &self,
         notice: &Notice,
@@ -110,4 +121,9 @@ impl Cluster {
         }
         Ok(())
     }
+}
+
+pub(crate) fn core_reference(kind: &str, name: String) -> ObjectReference {
+    let (api_version, kind) = (Some("v1".into()), Some(kind.into()));
+    ObjectReference { api_version, kind, name: Some(name), ..Default::default() }
 }

@@ -1,5 +1,6 @@
 //! Requests to the API server, their timeouts and their errors.
 
+pub(crate) mod at_admission;
 pub(crate) mod cluster;
 pub(crate) mod enforcement;
 pub(crate) mod events;

@@ -7,7 +7,7 @@ use kube::{
     api::{ApiResource, GroupVersionKind, ObjectMeta},
     core::DynamicResourceScope,
 };
-use kubelet_access_api::{KubeletAccessPolicy, KubeletAccessReport};
+use kubelet_access_api::{KubeletAccessGrant, KubeletAccessPolicy, KubeletAccessReport};
 use kubelet_access_engine::{Invalid, Key, Kind, Object, is_subdomain};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -19,6 +19,7 @@ use super::{cluster::fetch, failure::Failure};
 pub(crate) enum Watched {
     Input(Kind),
     Reports,
+    Grants,
 }
 
 impl Watched {
@@ -26,11 +27,11 @@ impl Watched {
     pub(crate) const POLICIES: Self = Self::Input(Kind::KubeletAccessPolicy);
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        input_kinds().map(Self::Input).chain([Self::Reports])
+        input_kinds().map(Self::Input).chain([Self::Reports, Self::Grants])
     }
 
     pub(crate) fn is_custom(self) -> bool {
-        matches!(self, Self::Reports | Self::POLICIES)
+        matches!(self, Self::Reports | Self::Grants | Self::POLICIES)
     }
 
     /// For API servers without streaming lists. kube holds a page three times over while it reads it.
@@ -45,6 +46,7 @@ impl Watched {
     pub(crate) fn resource(self) -> ApiResource {
         match self {
             Self::Reports => ApiResource::erase::<KubeletAccessReport>(&()),
+            Self::Grants => ApiResource::erase::<KubeletAccessGrant>(&()),
             Self::POLICIES => ApiResource::erase::<KubeletAccessPolicy>(&()),
             Self::Input(kind) => {
                 let version = kind.api_version();

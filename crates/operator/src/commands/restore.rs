@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 use kube::Client;
-use kubelet_access_engine::{Gains, Index, Kind, Object, Restoration, text::list};
+use kubelet_access_engine::{Gains, Index, Kind, Object, Restoration};
 
 use crate::client::{
     cluster::attempt,
@@ -14,7 +14,7 @@ use crate::client::{
 /// How often to start over when somebody else writes to the role first.
 const ATTEMPTS: usize = 5;
 
-/// Options for [`restore_with`]. By default it writes, but refuses if there are new holders.
+/// Options for [`restore`]. By default it writes, but refuses if there are new holders.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct RestoreOptions {
@@ -34,26 +34,14 @@ pub struct RestoreOutcome {
     pub gains: Gains,
     /// Why nobody is listed in `gains`, if the caller may not list roles and bindings.
     pub unlisted: Option<String>,
-    /// Whether a receipt shows that the operator wrote the record.
-    pub is_proven: bool,
+    /// Why no receipt can prove the record, if the caller may not list them.
+    pub receipts_unread: Option<String>,
     /// Nothing was written, for want of [`RestoreOptions::allow_new_holders`].
     pub is_refused: bool,
 }
 
-/// Undoes the narrowing of a ClusterRole, and says what that took. It fails if that may give
-/// `nodes/proxy` to somebody who did not lose it.
-pub async fn restore(client: &Client, role: &str) -> Result<Restoration, String> {
-    let outcome = restore_with(client, role, RestoreOptions::default()).await?;
-    if outcome.is_refused {
-        let new = || format!("it would have new holders: {}", list(&outcome.gains.new, 10));
-        let action = format!("restore {}", RoleApi::new(client, role).label);
-        return Err(Failure::new(&action, outcome.unlisted.unwrap_or_else(new)).to_string());
-    }
-    Ok(outcome.restoration)
-}
-
-/// As [`restore`], but it says who gains, and a refusal is no error.
-pub async fn restore_with(
+/// Undoes the narrowing of a ClusterRole, and says who gains by that. A refusal is no error.
+pub async fn restore(
     client: &Client,
     role: &str,
     options: RestoreOptions,
@@ -76,7 +64,7 @@ async fn undo(
     let invalid = |cause| Failure::new(&action, cause);
     let restoration =
         kubelet_access_engine::restore(role.json.get(), Utc::now()).map_err(invalid)?;
-    let (mut index, mut unlisted) = (Index::default(), None);
+    let (mut index, mut unlisted, mut receipts_unread) = (Index::default(), None, None);
     if matches!(restoration, Restoration::Undo(_)) {
         let receipts = read_receipts(client).await;
         match read_cluster_rbac(client).await {
@@ -86,14 +74,19 @@ async fn undo(
         }
         match receipts {
             Ok(receipts) => index.set_receipts(receipts),
-            Err(failure) if failure.is_forbidden() => {}
+            // A receipt that cannot be read proves as little as one that is missing.
+            Err(failure) if failure.is_forbidden() => {
+                index.set_receipts(Vec::new());
+                receipts_unread = Some(failure.to_string());
+            }
             Err(failure) => return Err(failure),
         }
         // The version that the patch applies to.
         index.insert(Object::decode(Kind::ClusterRole, role.json.get(), "").map_err(invalid)?);
     }
     let gains = index.gains(&api.name);
-    let may_be_new = !gains.new.is_empty() || unlisted.is_some() && gains.is_checked;
+    let may_be_new =
+        !gains.new.is_empty() || gains.doubt.is_some() || unlisted.is_some() && gains.adds_proxy;
     let is_refused = may_be_new && !options.allow_new_holders;
     if let Restoration::Undo(patch) | Restoration::Pause(patch) | Restoration::Drop(patch) =
         &restoration
@@ -102,8 +95,7 @@ async fn undo(
     {
         attempt(&action, api.patch(patch)).await?;
     }
-    let is_proven = index.has_receipt_for(&api.name);
-    Ok(RestoreOutcome { restoration, gains, unlisted, is_proven, is_refused })
+    Ok(RestoreOutcome { restoration, gains, unlisted, receipts_unread, is_refused })
 }
 
 async fn release(api: &RoleApi) -> Result<(), Failure> {

@@ -1,5 +1,7 @@
 //! Decides what to write. Nothing here makes a request or waits: each write leaves as data.
 
+pub(crate) mod checks;
+pub(crate) mod grants;
 pub(crate) mod guards;
 pub(crate) mod narrowing;
 pub(crate) mod now;

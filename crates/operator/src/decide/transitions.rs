@@ -40,6 +40,7 @@ impl Notice {
         let narrowing = evaluation.status.narrowing.as_ref()?;
         let headline = match caution.reason {
             Reason::UndoWithheld => "is not restored",
+            Reason::BoundWhileNarrowed => "has been bound while it is narrowed",
             _ => "has a record that the operator may not have written",
         };
         let note = format!("{} {headline}: {}", mention(&evaluation.role), narrowing.message);

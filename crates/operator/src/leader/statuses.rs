@@ -10,6 +10,7 @@ use super::looks::Looks;
 use crate::{
     client::failure::{Failure, backoff},
     decide::{
+        checks::Checks,
         guards::Guards,
         now::Now,
         policies::{invalid_status, status_write, summarize},
@@ -38,6 +39,7 @@ pub(super) struct Sources<'a> {
     pub view: &'a View,
     pub looks: &'a Looks,
     pub guards: &'a Guards,
+    pub checks: &'a Checks,
     /// A write to a report or a role that has kept failing, or what keeps a guard behind the policies.
     pub failure: Option<&'a Failure>,
     pub now: Now,
@@ -132,7 +134,7 @@ impl Sources<'_> {
         stored: &StoredPolicy,
         began: Instant,
     ) -> Result<Result<KubeletAccessPolicyStatus, Failure>, Question> {
-        let Self { view, looks, guards, failure, now } = self;
+        let Self { view, looks, guards, checks, failure, now } = self;
         let mut status = stored.status.clone();
         if view.is_current() {
             let narrowing = match looks.narrower.condition(spec, began, now)? {
@@ -144,8 +146,10 @@ impl Sources<'_> {
             status.conditions.extend(guards.condition(spec, now.time));
             status.conditions.extend(guards.inexact_condition(spec, now.time));
             status.conditions.extend(narrowing);
+            status.conditions.extend(checks.condition(now.time));
         }
         let trouble = (view.staleness().map(|why| ("ViewStale", why)))
+            .or(checks.obstacle())
             .or(failure.map(|failure| ("WritesFailing", failure.with_cure())));
         if let Some((reason, message)) = trouble {
             status.conditions.retain(|it| it.type_ != "Ready" && it.type_ != "Stalled");

@@ -26,6 +26,17 @@ pub(crate) enum Reason {
     GuardInexact,
     AuditEventsLost,
     MissingGrant,
+    BoundWhileNarrowed,
+    GrantEnded,
+    RbacNotEnforced,
+    AtAdmissionIgnored,
+}
+
+/// Something that the API server should do, and does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
+pub(crate) enum Fault {
+    RbacNotEnforced,
+    AtAdmissionIgnored,
 }
 
 /// Why some events do not count as they should.
@@ -60,7 +71,18 @@ impl Reason {
                 | Self::UndoWithheld
                 | Self::RecordUnproven
                 | Self::RecordDropped
+                | Self::BoundWhileNarrowed
         )
+    }
+}
+
+impl Fault {
+    /// Its name in Events, conditions and metrics.
+    pub(crate) fn reason(self) -> Reason {
+        match self {
+            Self::RbacNotEnforced => Reason::RbacNotEnforced,
+            Self::AtAdmissionIgnored => Reason::AtAdmissionIgnored,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Prometheus metrics. Every label but `role` takes its values from a fixed set.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use kubelet_access_api::{Compliance, KubeletAccessPolicyStatus, Phase, RoleRef, Severity};
@@ -12,7 +12,7 @@ use prometheus_client::{
 use strum::VariantArray;
 
 use super::{
-    labels::{GuardState, Loss, Reason},
+    labels::{Fault, GuardState, Loss, Reason},
     roles::{RecentRoles, role_label},
 };
 
@@ -34,6 +34,8 @@ pub(crate) struct PolicyFigures<'a> {
 
 pub(crate) struct Metrics {
     registry: Registry,
+    /// Without it the label `role` is empty, which Prometheus takes for no label at all.
+    names_roles: bool,
     reports: Labelled<Gauge>,
     narrowings: Labelled<Gauge>,
     missing_grants: Labelled<Gauge>,
@@ -41,6 +43,7 @@ pub(crate) struct Metrics {
     policies: Labelled<Gauge>,
     exceptions: Labelled<Gauge>,
     guards: Labelled<Gauge>,
+    faults: Labelled<Gauge>,
     next_expiry: Gauge,
     leader: Gauge,
     view_stale: Gauge,
@@ -75,7 +78,7 @@ fn register_roles(
 }
 
 impl Metrics {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(names_roles: bool) -> Self {
         let mut registry = Registry::with_prefix("kubelet_access");
         let version = Info::new([("version", env!("CARGO_PKG_VERSION"))]);
         registry.register("build", "The running release", version);
@@ -99,6 +102,11 @@ impl Metrics {
                 r,
                 "guards",
                 "Admission guards that policies ask for, from the leader",
+            ),
+            faults: register(
+                r,
+                "api_server_faults",
+                "What the API server should do and does not, from the leader",
             ),
             next_expiry: register(
                 r,
@@ -136,6 +144,7 @@ impl Metrics {
                 "How long the events of a late audit feed may take to arrive",
             ),
             registry,
+            names_roles,
         };
         // A counter must exist at 0 for `increase()` to see its first step.
         for reason in Reason::VARIANTS {
@@ -150,13 +159,17 @@ impl Metrics {
         metrics
     }
 
+    fn nameable<'a>(&self, role: Option<&'a RoleRef>) -> Option<&'a RoleRef> {
+        role.filter(|_| self.names_roles)
+    }
+
     pub(crate) fn count_audit_loss(&self, loss: Loss) {
         self.audit_losses.get_or_create(&vec![("cause", loss.to_string())]).inc();
     }
 
     pub(crate) fn count_exec(&self, alarm: Alarm, role: Option<&RoleRef>) {
         if matches!(alarm, Alarm::Exec | Alarm::PossibleExec | Alarm::BeyondException) {
-            self.role_execs.note(alarm, role, Utc::now());
+            self.role_execs.note(alarm, self.nameable(role), Utc::now());
         }
         self.exec_calls.get_or_create(&vec![("alarm", alarm.to_string())]).inc();
     }
@@ -179,7 +192,7 @@ impl Metrics {
 
     pub(crate) fn count_event(&self, reason: Reason, role: Option<&RoleRef>) {
         if reason.alerts_by_role() {
-            self.role_events.note(reason, role, Utc::now());
+            self.role_events.note(reason, self.nameable(role), Utc::now());
         }
         self.events.get_or_create(&vec![("reason", reason.to_string())]).inc();
     }
@@ -207,10 +220,20 @@ impl Metrics {
         }
     }
 
+    pub(crate) fn set_faults(&self, present: &BTreeSet<Fault>) {
+        for fault in Fault::VARIANTS {
+            let labels = vec![("reason", fault.reason().to_string())];
+            self.faults.get_or_create(&labels).set(present.contains(fault).into());
+        }
+    }
+
     pub(crate) fn set_roles_missing_grants<'a>(&self, roles: impl Iterator<Item = &'a RoleRef>) {
         self.role_missing_grants.clear();
         for (named, role) in roles.enumerate() {
-            self.role_missing_grants.get_or_create(&vec![("role", role_label(role, named))]).inc();
+            let label = self.nameable(Some(role)).map(|role| role_label(role, named));
+            self.role_missing_grants
+                .get_or_create(&vec![("role", label.unwrap_or_default())])
+                .inc();
         }
     }
 
@@ -263,6 +286,7 @@ impl Metrics {
             &self.policies,
             &self.exceptions,
             &self.guards,
+            &self.faults,
         ]
         .into_iter()
         .for_each(Family::clear);

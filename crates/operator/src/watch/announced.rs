@@ -42,7 +42,7 @@ impl MissingGrants {
     }
 }
 
-/// Why a narrowing that is in probation cannot count on an undo.
+/// Why it would not be safe to give a narrowed role `nodes/proxy` again.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Caution {
     pub reason: Reason,
@@ -52,10 +52,13 @@ pub(crate) struct Caution {
 
 impl Caution {
     pub(crate) fn of(status: &KubeletAccessReportStatus) -> Option<Self> {
-        let narrowing = status.narrowing.as_ref().filter(|it| it.phase == Phase::Probation)?;
+        let narrowing = status.narrowing.as_ref()?;
         let reason = match narrowing {
-            NarrowingStatus { undo_withheld: true, .. } => Reason::UndoWithheld,
+            NarrowingStatus { phase: Phase::Probation, undo_withheld: true, .. } => {
+                Reason::UndoWithheld
+            }
             NarrowingStatus { unproven: true, .. } => Reason::RecordUnproven,
+            NarrowingStatus { new_holder_count: 1.., .. } => Reason::BoundWhileNarrowed,
             _ => return None,
         };
         // A stored report has only the first few, and shortens long names.

@@ -1,11 +1,13 @@
-//! Reports and policies as they are stored, for telling whether they must be written.
+//! Reports, policies and grants as they are stored, for telling whether they must be written.
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::Resource;
 use kubelet_access_api::{
-    COMPLIANCE_LABEL, KubeletAccessPolicyStatus, KubeletAccessReport, RoleRef, SEVERITY_LABEL,
+    COMPLIANCE_LABEL, KubeletAccessGrant, KubeletAccessPolicyStatus, KubeletAccessReport, RoleRef,
+    SEVERITY_LABEL,
 };
 use kubelet_access_engine::{Invalid, Violators, digest, report_name};
 use serde::{Deserialize, Serialize};
@@ -116,5 +118,19 @@ impl StoredPolicy {
             invalid: invalid.cloned(),
             status: serde_json::from_str::<Wire>(raw.json.get()).unwrap_or_default().status,
         }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StoredGrant {
+    pub uid: Option<String>,
+    pub expires: DateTime<Utc>,
+}
+
+impl StoredGrant {
+    /// A grant whose time cannot be read has expired.
+    pub(crate) fn read(raw: &Raw) -> Self {
+        let grant: KubeletAccessGrant = serde_json::from_str(raw.json.get()).unwrap_or_default();
+        Self { uid: raw.metadata.uid.clone(), expires: grant.spec.expires }
     }
 }

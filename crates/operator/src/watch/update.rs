@@ -5,7 +5,7 @@ use kubelet_access_engine::{Invalid, Key, Object};
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
 
-use super::stored::{StoredPolicy, StoredReport};
+use super::stored::{StoredGrant, StoredPolicy, StoredReport};
 use crate::client::{
     failure::Failure,
     undecoded::{Raw, Watched, decode},
@@ -24,15 +24,24 @@ pub(crate) enum Update {
     Input(Result<Object, (Key, Invalid)>),
     Policy(Object, Box<StoredPolicy>),
     Report(String, Box<StoredReport>),
+    Grant(String, StoredGrant),
     Deleted(Box<ObjectMeta>),
 }
 
 impl Update {
     pub(crate) fn of(watched: Watched, json: &RawValue) -> Self {
-        let Watched::Input(kind) = watched else {
-            let raw = Raw::new(json.to_owned());
-            let stored = Box::new(StoredReport::read(&raw));
-            return Self::Report(raw.metadata.name.unwrap_or_default(), stored);
+        let kind = match watched {
+            Watched::Input(kind) => kind,
+            Watched::Reports => {
+                let raw = Raw::new(json.to_owned());
+                let stored = Box::new(StoredReport::read(&raw));
+                return Self::Report(raw.metadata.name.unwrap_or_default(), stored);
+            }
+            Watched::Grants => {
+                let raw = Raw::new(json.to_owned());
+                let stored = StoredGrant::read(&raw);
+                return Self::Grant(raw.metadata.name.unwrap_or_default(), stored);
+            }
         };
         let object = decode(kind, json.get());
         if watched != Watched::POLICIES {

@@ -8,7 +8,7 @@ use std::{
 use kubelet_access_engine::{Index, Invalid, Kind, text::mention};
 
 use super::{
-    stored::{StoredPolicy, StoredReport},
+    stored::{StoredGrant, StoredPolicy, StoredReport},
     update::Update,
 };
 use crate::{
@@ -25,6 +25,7 @@ pub(crate) struct View {
     pub index: Index,
     pub policies: BTreeMap<String, StoredPolicy>,
     pub reports: BTreeMap<String, StoredReport>,
+    pub grants: BTreeMap<String, StoredGrant>,
     /// Reports that somebody else has written or deleted since this was last emptied.
     pub disturbed_reports: BTreeSet<String>,
     /// Writes to roles and bindings since this was last zeroed. A list holds none.
@@ -52,6 +53,7 @@ impl View {
             index: Index::default(),
             policies: BTreeMap::new(),
             reports: BTreeMap::new(),
+            grants: BTreeMap::new(),
             disturbed_reports: BTreeSet::new(),
             rbac_edits: 0,
             pending_pod_requests: 0,
@@ -141,6 +143,10 @@ impl View {
                     self.disturbed_reports.insert(name);
                 }
             }
+            Update::Grant(name, stored) => {
+                self.note_listed(watched, "", &name);
+                self.grants.insert(name, stored);
+            }
             Update::Deleted(metadata) => {
                 let name = metadata.name.clone().unwrap_or_default();
                 if let Watched::Input(kind) = watched {
@@ -148,6 +154,8 @@ impl View {
                     if watched == Watched::POLICIES {
                         self.policies.remove(&name);
                     }
+                } else if watched == Watched::Grants {
+                    self.grants.remove(&name);
                 } else if self.reports.get(&name).is_some_and(|it| it.uid == metadata.uid) {
                     self.reports.remove(&name);
                     self.disturbed_reports.insert(name);
@@ -202,6 +210,7 @@ impl View {
         };
         match watched {
             Watched::Input(kind) => self.index.retain(kind, |key| has(&key.namespace, &key.name)),
+            Watched::Grants => self.grants.retain(|name, _| has("", name)),
             Watched::Reports => {
                 let gone = self.reports.extract_if(.., |name, _| !has("", name));
                 self.disturbed_reports.extend(gone.map(|(name, _)| name));

@@ -3,6 +3,7 @@
 //! It decides nothing. The few reads that a decision waits for go through it too, so that the main
 //! loop never waits for the API server.
 
+pub(crate) mod grants;
 pub(crate) mod guards;
 pub(crate) mod narrowing;
 pub(crate) mod openreports;
@@ -14,6 +15,7 @@ use kubelet_access_engine::Guard;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use self::{
+    grants::GrantEnd,
     guards::{GuardWrite, StoredGuard},
     narrowing::{
         api::ApiServer,
@@ -25,7 +27,13 @@ use self::{
     reports::{ReportWrite, ReportWritten},
 };
 use crate::{
-    client::{cluster::Cluster, events::Alert, failure::Failure},
+    client::{
+        at_admission::{AtAdmission, check_at_admission},
+        cluster::Cluster,
+        enforcement::quietly_allows_anyone,
+        events::{Alert, Notice},
+        failure::Failure,
+    },
     openreports::shard::Shard,
     watch::stored::StoredPolicy,
 };
@@ -43,6 +51,11 @@ pub(crate) enum Request {
     Guard(Box<GuardWrite>),
     ReadOpenReports,
     OpenReport(Box<ShardWrite>),
+    EndGrant(Box<GrantEnd>),
+    CheckEnforcement,
+    CheckAtAdmission,
+    /// An Event about the API server itself.
+    Fault(Notice),
     Alert(Box<Alert>),
 }
 
@@ -56,6 +69,11 @@ pub(crate) enum Outcome {
     GuardWritten(Guard, Box<Result<StoredGuard, Failure>>),
     OpenReportsRead(Box<Result<StoredShards, Failure>>),
     OpenReportWritten(Shard, Box<Result<Option<StoredShard>, Failure>>),
+    /// With the name of the grant.
+    GrantEnded(String, Result<(), Failure>),
+    /// Whether the API server allows anyone `nodes/proxy`.
+    Enforcement(Result<bool, Failure>),
+    AtAdmission(Result<AtAdmission, Failure>),
 }
 
 /// A request or an outcome, and the term as leader that it belongs to.
@@ -102,6 +120,21 @@ async fn request_outcome(cluster: &Cluster, request: Request) -> Option<Outcome>
         }
         Request::OpenReport(write) => {
             Outcome::OpenReportWritten(write.shard, write.run(cluster).await.into())
+        }
+        Request::EndGrant(end) => Outcome::GrantEnded(end.name.clone(), end.run(cluster).await),
+        Request::CheckEnforcement => {
+            Outcome::Enforcement(quietly_allows_anyone(&cluster.client).await)
+        }
+        Request::CheckAtAdmission => {
+            Outcome::AtAdmission(check_at_admission(&cluster.client).await)
+        }
+        Request::Fault(notice) => {
+            if let Err(failure) =
+                cluster.announce(&notice, cluster.namespace_reference(), None).await
+            {
+                tracing::error!("{}", failure.with_cure());
+            }
+            return None;
         }
         Request::Alert(alert) => {
             let Alert { notice, regarding, role } = *alert;

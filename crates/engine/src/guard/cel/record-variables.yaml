@@ -30,7 +30,7 @@
 - name: notes
   expression: variables.sides.map(o, o.metadata.?annotations.orValue({}))
 - name: recordKeys
-  expression: "['narrowing', 'removed-rules', 'added-rules', 'narrowing-details', 'amended-rules'].map(key, 'kubeletaccess.io/' + key)"
+  expression: "['narrowing', 'removed-rules', 'added-rules', 'narrowing-details', 'amended-rules', 'narrowing-lifted'].map(key, 'kubeletaccess.io/' + key)"
 - name: stage
   expression: variables.notes.map(notes, notes[?'kubeletaccess.io/narrowing'].orValue(''))
 - name: removed

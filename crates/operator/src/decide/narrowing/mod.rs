@@ -165,6 +165,7 @@ impl Narrower {
             role: &role.name,
             kind: step.kind,
             due: now.instant_of(step.due),
+            evicts_new_holders: step.evicts_new_holders,
             restraint: restraint.clone().unwrap_or(Restraint::Unknown),
             has_receipts: receipts.is_ok(),
             awaits_pods,

@@ -30,6 +30,8 @@ pub(super) struct Situation<'a> {
     pub role: &'a str,
     pub kind: StepKind,
     pub due: Instant,
+    /// See [`kubelet_access_engine::Step::evicts_new_holders`].
+    pub evicts_new_holders: bool,
     pub restraint: Restraint,
     pub has_receipts: bool,
     /// The pods of some new holder have been asked for, and have not come yet.
@@ -70,7 +72,8 @@ struct Contest {
 }
 
 pub(super) fn decide(memory: &Memory, situation: &Situation<'_>, now: Instant) -> Decision {
-    let Situation { role, kind, due, ref restraint, has_receipts, awaits_pods } = *situation;
+    let Situation { role, kind, due, evicts_new_holders, ref restraint, has_receipts, awaits_pods } =
+        *situation;
     let at = |due| if due <= now { Decision::Take } else { Decision::Wait(due) };
     let later = Decision::Wait(due.max(now + RECHECK));
     // Those pods might show a reason not to narrow, or not to end a probation.
@@ -81,7 +84,10 @@ pub(super) fn decide(memory: &Memory, situation: &Situation<'_>, now: Instant) -
             Some(contest) => contest.quiet_at.map_or(later, |quiet_at| at(due.max(quiet_at))),
             None => at(due),
         },
-        _ if kind.is_a_change() && memory.rounds(role, now) >= MOST_ROUNDS as usize => {
+        _ if kind.is_a_change()
+            && !evicts_new_holders
+            && memory.rounds(role, now) >= MOST_ROUNDS as usize =>
+        {
             Decision::Refuse(keeps_coming_back())
         }
         Restraint::Lacking(blocker) if kind.is_a_change() => Decision::Refuse(blocker.clone()),
@@ -184,7 +190,15 @@ mod tests {
 
     fn due_now(kind: StepKind, now: Instant) -> Situation<'static> {
         let restraint = Restraint::InForce;
-        Situation { role: "r", kind, due: now, restraint, has_receipts: true, awaits_pods: false }
+        Situation {
+            role: "r",
+            kind,
+            due: now,
+            evicts_new_holders: false,
+            restraint,
+            has_receipts: true,
+            awaits_pods: false,
+        }
     }
 
     #[test]

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     client::undecoded::Watched,
-    decide::{guards::Guards, narrowing::Narrower, now::Now},
+    decide::{checks::Checks, grants::Grants, guards::Guards, narrowing::Narrower, now::Now},
     settings::Settings,
     telemetry::metrics::Metrics,
     watch::view::View,
@@ -31,6 +31,8 @@ pub(super) struct Term {
     backlog: Backlog,
     looks: Looks,
     guards: Guards,
+    grants: Grants,
+    checks: Checks,
     statuses: Statuses,
     /// Reports that were due by then must be written before a policy is called Ready.
     policies_changed: Instant,
@@ -48,6 +50,8 @@ impl Term {
             backlog,
             looks: Looks::new(Narrower::new(settings.narrowings_per_minute)),
             guards: Guards::default(),
+            grants: Grants::default(),
+            checks: Checks::default(),
             statuses: Statuses::new(now),
             policies_changed: now,
             stale_since: None,
@@ -94,6 +98,9 @@ impl Term {
             }
             Outcome::GuardRead(guard, read) => self.guards.note_read(guard, *read, now),
             Outcome::GuardWritten(guard, written) => self.guards.note_written(guard, *written, now),
+            Outcome::GrantEnded(name, result) => self.grants.note_ended(&name, result, now),
+            Outcome::Enforcement(answer) => self.checks.note_enforcement(answer, now),
+            Outcome::AtAdmission(read) => self.checks.note_at_admission(read, &mut view.index, now),
             Outcome::OpenReportsRead(read) => self.looks.openreports.note_read(*read, now),
             Outcome::OpenReportWritten(shard, written) => {
                 self.looks.openreports.note_written(shard, *written, now);
@@ -101,16 +108,20 @@ impl Term {
         }
     }
 
-    /// The requests that are due. From a stale view, there are none but statuses that say so.
+    /// The requests that are due. From a stale view, there are none but statuses that say so, and the
+    /// end of grants.
     pub(super) fn work(&mut self, view: &View, metrics: &Metrics, now: Now) -> Vec<Request> {
+        let mut requests = self.grants.keep(view, now);
         if !view.is_current() {
             self.looks.note_staleness(now.instant);
             let since = *self.stale_since.get_or_insert(now.instant);
             let is_stuck = view.failure().is_some() && now.instant > since + PATIENCE;
             let may_write = is_stuck && view.is_current_on(Watched::POLICIES);
-            return self.keep_statuses(may_write, view, metrics, now);
+            requests.extend(self.keep_statuses(may_write, view, metrics, now));
+            return requests;
         }
         if self.stale_since.take().is_some() {
+            self.checks.note_staleness();
             self.hold_statuses(now.instant);
         }
         if self.looks.openreports.set_enabled(view.has_openreports_role, now.instant) {
@@ -121,7 +132,9 @@ impl Term {
         if self.may_open_looks() {
             self.looks.open_batch(&mut self.backlog, now.instant);
         }
-        let mut requests = self.guards.keep(&view.index, now);
+        requests.extend(self.guards.keep(&view.index, now));
+        requests.extend(self.checks.keep(&view.index, self.policies_changed, now.instant));
+        metrics.set_faults(self.checks.faults());
         requests.extend(self.looks.work(view, &mut self.backlog, now));
         let routine = self.looks.narrower.routine_question(now.instant);
         requests.extend(routine.and_then(|question| self.looks.ask(question, now.instant)));
@@ -131,7 +144,8 @@ impl Term {
         requests.extend(self.looks.openreports.keep(unwritten, now));
         let may_write = unwritten.is_none_or(|due| due > self.policies_changed)
             // No status may call a guard in force before it is.
-            && self.guards.are_settled(self.policies_changed, now.instant);
+            && self.guards.are_settled(self.policies_changed, now.instant)
+            && self.checks.are_settled(self.policies_changed);
         requests.extend(self.keep_statuses(may_write, view, metrics, now));
         requests
     }
@@ -145,6 +159,7 @@ impl Term {
     fn may_open_looks(&self) -> bool {
         self.stale_since.is_none()
             && self.looks.has_room()
+            && !self.grants.awaits_collection()
             && !self.guards.are_catching_up(self.policies_changed)
     }
 
@@ -164,7 +179,14 @@ impl Term {
             .backlog
             .lasting_failure(now.instant)
             .or(self.guards.failure(&view.index, self.policies_changed));
-        let sources = Sources { view, looks: &self.looks, guards: &self.guards, failure, now };
+        let sources = Sources {
+            view,
+            looks: &self.looks,
+            guards: &self.guards,
+            checks: &self.checks,
+            failure,
+            now,
+        };
         let round = if may_write { self.statuses.round(sources) } else { Ok(Vec::new()) };
         self.statuses.end_round(sources, metrics);
         round.unwrap_or_else(|question| Vec::from_iter(self.looks.ask(question, now.instant)))

@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::to_raw_value};
 
 use super::*;
 use crate::{
-    client::failure::Failure,
+    client::{at_admission::AtAdmission, failure::Failure},
     watch::{
         stored::{StoredReport, digest_of},
         update::Update,
@@ -80,7 +80,7 @@ impl Leader {
         loop {
             term.queue_changes(view.index.take_changes(now.time), view, now.instant);
             outcomes.drain(..).for_each(|it| term.note_outcome(it, view, now.instant));
-            for request in term.work(view, &Metrics::new(), *now) {
+            for request in term.work(view, &Metrics::new(false), *now) {
                 match request {
                     Request::Question(question) => outcomes.push(Outcome::Answer(match question {
                         Question::Receipts => Answer::Receipts(receipts.clone()),
@@ -92,6 +92,12 @@ impl Leader {
                     Request::ReadGuard(guard) => {
                         outcomes.push(Outcome::GuardRead(guard, Ok(StoredGuard::default()).into()));
                     }
+                    Request::CheckEnforcement => outcomes.push(Outcome::Enforcement(Ok(false))),
+                    Request::CheckAtAdmission => {
+                        outcomes.push(Outcome::AtAdmission(Ok(AtAdmission::NotInstalled)))
+                    }
+                    // This cluster has no stock roles.
+                    Request::Fault(_) => {}
                     write => writes.push(write),
                 }
             }

@@ -93,7 +93,7 @@ async fn follow(script: Vec<(&'static str, Reply)>) -> (String, Vec<u64>) {
         identity: String::new(),
         leadership: Leadership::default(),
         term: None,
-        metrics: Arc::new(Metrics::new()),
+        metrics: Arc::new(Metrics::new(false)),
     };
     let (sender, mut receiver) = mpsc::channel(100);
     let follower = Follower::new(cluster, Watched::Input(Kind::Node), sender, PodRequests(None));

@@ -10,6 +10,7 @@ use kubelet_access_engine::{Index, Key, Object, ResourceKind};
 use serde_json::{Value, json};
 
 use crate::client::{
+    at_admission::TEST_LABEL,
     cluster::{Cluster, patch_params},
     events::Notice,
     failure::Failure,
@@ -79,7 +80,7 @@ impl NarrowingApi for ApiServer<'_> {
     }
 
     async fn rehearse_forbidden_edit(&self, role: &str) -> Result<Rehearsal, Failure> {
-        let edit = json!({"metadata": {"labels": {"kubeletaccess.io/restraint-test": "dry-run"}}});
+        let edit = json!({"metadata": {"labels": {TEST_LABEL: "dry-run"}}});
         match self.role(role).rehearse(&edit).await {
             Ok(_) => Ok(Rehearsal::Admitted),
             Err(failure) if failure.is_refused_by(RESTRAINT) => Ok(Rehearsal::Restrained {

@@ -40,6 +40,8 @@ struct History {
     records: Vec<Value>,
     /// For each role whose record nobody else has touched, who lost exec.
     losers: BTreeMap<&'static str, BTreeSet<String>>,
+    /// The accounts that the intruder has brought to each role.
+    late: BTreeSet<(String, &'static str)>,
     log: Vec<String>,
     undos: usize,
     withheld: usize,
@@ -74,12 +76,14 @@ impl History {
             entitled: BTreeSet::new(),
             records: Vec::new(),
             losers: BTreeMap::new(),
+            late: BTreeSet::new(),
             log: vec![format!("seed {seed}")],
             undos: 0,
             withheld: 0,
         };
         let narrowing = json!({"mode": "Apply", "grant": ["metrics"], "allowUnverified": true});
-        let policy = json!({"spec": {"roles": {"names": ["r?"]}, "narrowing": narrowing}});
+        let programs = json!([{"name": "shell", "images": ["shell"], "needs": ["proxy"]}]);
+        let policy = json!({"spec": {"roles": {"names": ["r?"]}, "narrowing": narrowing, "programs": programs}});
         history.set(Kind::KubeletAccessPolicy, "p", Some(policy));
         for (role, agent) in ROLES.into_iter().zip(AGENTS.into_iter().cycle()) {
             history.set(Kind::ClusterRole, role, Some(json!({"rules": [rule("nodes/proxy")]})));
@@ -138,6 +142,43 @@ impl History {
         self.losers.remove(name);
         self.set(Kind::ClusterRole, name, Some(role));
         self.entitled.extend(&self.exec_holders() - &before);
+    }
+
+    /// As `helm upgrade` does, which keeps the record, or `kubectl replace`, which drops it.
+    fn source_is_deployed_again(&mut self, name: &str) {
+        let mut role = self.role(name).unwrap();
+        role["rules"] = json!([rule("nodes/proxy")]);
+        if self.rng.bool() {
+            role["metadata"]["annotations"] = json!({});
+        }
+        self.log.push(format!("the source writes {role}"));
+        self.set(Kind::ClusterRole, name, Some(role));
+    }
+
+    /// Binds an account whose program needs `nodes/proxy`, which would block a narrowing.
+    fn bind_a_shell(&mut self, role: &'static str, account: &str) {
+        self.log.push(format!("{account} is bound to {role}, and runs a shell"));
+        self.bind(role, account);
+        let spec =
+            json!({"serviceAccountName": account, "containers": [{"name": "c", "image": "shell"}]});
+        self.set(Kind::Pod, account, Some(json!({"spec": spec})));
+    }
+
+    fn intruder_acts(&mut self, role: &'static str) {
+        let reached = |history: &Self| {
+            let of =
+                |name| history.role(name).map(|it| history.reached_by(&it)).unwrap_or_default();
+            BTreeSet::from_iter(
+                ROLES.into_iter().flat_map(|name| of(name).into_iter().map(move |it| (it, name))),
+            )
+        };
+        let before = reached(self);
+        if self.rng.u8(..10) < 6 {
+            self.intruder_binds()
+        } else {
+            self.intruder_edits(role)
+        }
+        self.late.extend(&reached(self) - &before);
     }
 
     fn intruder_binds(&mut self) {
@@ -262,10 +303,15 @@ impl History {
             (true, false) => {
                 let seen =
                     self.index.evaluate(&RoleRef::cluster_role(name), self.now.time).unwrap();
-                self.losers
-                    .insert(name, seen.status.subjects.into_iter().map(|it| it.name).collect());
+                let holders = seen.status.subjects.into_iter().map(|it| it.name);
+                // Nothing is owed to an account that may have been bound while the role was narrowed.
+                let is_late = |it: &String| self.late.contains(&(it.clone(), name));
+                self.losers.insert(name, holders.filter(|it| !is_late(it)).collect());
             }
-            (false, true) => self.undos += 1,
+            (false, true) => {
+                self.undos += 1;
+                self.losers.remove(name);
+            }
             _ => {}
         }
     }
@@ -274,8 +320,7 @@ impl History {
         let role = pick(&mut self.rng, &ROLES);
         match self.rng.u8(..40) {
             0..2 => self.admin_acts(role),
-            2..8 => self.intruder_binds(),
-            8..12 => self.intruder_edits(role),
+            2..12 => self.intruder_acts(role),
             12..15 => {
                 let account = pick(&mut self.rng, &ACCOUNTS);
                 self.log.push(format!("a pod of {account} crashes"));
@@ -286,18 +331,20 @@ impl History {
                 self.watch(0);
             }
             16 => self.pass(1500),
-            _ => {
-                let (seconds, lag) = (self.rng.u32(..8), pick(&mut self.rng, &[0, 0, 1, 2, 5]));
-                let (requests, lands) = (self.rng.u32(..6), self.rng.bool());
-                let fault = match self.rng.u8(..8) {
-                    0 => Fault::SideIssues,
-                    kind @ (1 | 2) => Fault::After { requests, lands, is_fatal: kind == 1 },
-                    _ => Fault::None,
-                };
-                self.pass(seconds);
-                self.operator_works(lag, fault);
-            }
+            _ => self.operator_works_somehow(),
         }
+    }
+
+    fn operator_works_somehow(&mut self) {
+        let (seconds, lag) = (self.rng.u32(..8), pick(&mut self.rng, &[0, 0, 1, 2, 5]));
+        let (requests, lands) = (self.rng.u32(..6), self.rng.bool());
+        let fault = match self.rng.u8(..8) {
+            0 => Fault::SideIssues,
+            kind @ (1 | 2) => Fault::After { requests, lands, is_fatal: kind == 1 },
+            _ => Fault::None,
+        };
+        self.pass(seconds);
+        self.operator_works(lag, fault);
     }
 
     fn assert_nobody_has_gained(&self) {
@@ -358,4 +405,37 @@ fn after_any_history_a_crash_in_probation_brings_the_undo() {
     }
     println!("{owed} histories ended with an undo owed");
     assert!(seeds().len() == 1 || owed > 50);
+}
+
+#[test]
+fn whoever_is_bound_while_a_role_is_narrowed_loses_exec_after_every_deployment() {
+    let mut tried = 0;
+    for seed in seeds().into_iter().take(60) {
+        let mut history = History::start(seed);
+        (0..history.rng.u8(10..60)).for_each(|_| history.something_happens());
+        let is_narrowed = |name: &&str| history.role(name).is_some_and(|it| !has_proxy(&it));
+        let Some(role) = history.losers.keys().copied().find(is_narrowed) else { continue };
+        tried += 1;
+        history.bind_a_shell(role, "latecomer");
+        // More rounds than the operator goes for a role without new holders.
+        for round in 0..5 {
+            // It may not get to see the binding before the deployment.
+            (0..history.rng.u8(..3)).for_each(|_| history.operator_works_somehow());
+            history.source_is_deployed_again(role);
+            history.bind_a_shell(role, &format!("accomplice{round}"));
+            (0..history.rng.u8(..4)).for_each(|_| history.operator_works_somehow());
+            let is_narrowed_again = (0..20).any(|_| {
+                history.operator_works(0, Fault::None);
+                history.pass(10);
+                history.role(role).is_some_and(|it| !has_proxy(&it))
+            });
+            assert!(is_narrowed_again, "{role} keeps nodes/proxy:\n{}", history.log.join("\n"));
+        }
+        history.crash("fresh", "latecomer");
+        (0..20).for_each(|_| history.operator_works_somehow());
+        let keeps_exec = history.exec_holders().iter().any(|(account, _)| account == "latecomer");
+        assert!(!keeps_exec, "an undo has reached the latecomer:\n{}", history.log.join("\n"));
+    }
+    println!("{tried} histories had a narrowed role");
+    assert!(seeds().len() == 1 || tried > 30);
 }
