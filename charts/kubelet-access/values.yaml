@@ -17,7 +17,7 @@ imagePullSecrets: []
 crds:
   # Turn off to manage the files in crds/ yourself.
   install: true
-  # Keeps the policy CRD, and so your policies, when the release is uninstalled.
+  # Keeps your policies, and the receipts of narrowed roles, when the release is uninstalled.
   keep: true
 
 narrowing:

@@ -649,6 +649,9 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false
+    helm.sh/resource-policy: keep
   name: kubeletaccessreceipts.kubeletaccess.io
 spec:
   group: kubeletaccess.io
