@@ -163,6 +163,12 @@ fn an_update_goes_through_while_the_role_is_suspended_or_all_its_holders_are_exc
     eventually(|| is_lifted("x-shared"), false);
     assert!(!gives_exec("x-shared"));
     assert_eq!(cluster.events("AtAdmissionIgnored"), [""; 0]);
+
+    // An operator that may not mark roles says so.
+    cluster.install("--set narrowing.atAdmission=true");
+    let may_mark =
+        || condition(&cluster.get("kap incident")["status"], "Narrowing")["reason"].take();
+    eventually(may_mark, "NotEnabled");
 }
 
 /// Some of `original`'s rules on nodes/proxy, each with fewer nodes or verbs, among other rules.

@@ -128,6 +128,10 @@ impl Checks {
             && self.doubted_since.is_none()
     }
 
+    pub(crate) fn narrows_at_admission(&self) -> bool {
+        self.at_admission == Some(AtAdmission::InForce)
+    }
+
     pub(crate) fn faults(&self) -> &BTreeSet<Fault> {
         &self.faults
     }

@@ -137,10 +137,11 @@ impl Sources<'_> {
         let Self { view, looks, guards, checks, failure, now } = self;
         let mut status = stored.status.clone();
         if view.is_current() {
-            let narrowing = match looks.narrower.condition(spec, began, now)? {
-                Ok(condition) => condition,
-                Err(failure) => return Ok(Err(failure)),
-            };
+            let narrowing =
+                match looks.narrower.condition(spec, checks.narrows_at_admission(), began, now)? {
+                    Ok(condition) => condition,
+                    Err(failure) => return Ok(Err(failure)),
+                };
             let reports = looks.reported().values().flat_map(|it| &it.contribution);
             status = summarize(name, spec, reports, now.time);
             status.conditions.extend(guards.condition(spec, now.time));

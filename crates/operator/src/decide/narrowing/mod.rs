@@ -107,10 +107,15 @@ impl Narrower {
     pub(crate) fn condition(
         &self,
         policy: &KubeletAccessPolicySpec,
+        narrows_at_admission: bool,
         began: Instant,
         now: Now,
     ) -> Result<Read<Option<Condition>>, Question> {
-        if policy.narrowing.as_ref().is_none_or(|it| it.mode != Some(NarrowingMode::Apply)) {
+        let narrows =
+            policy.narrowing.as_ref().is_some_and(|it| it.mode == Some(NarrowingMode::Apply));
+        // It takes a mark on the role for either to count at admission.
+        let lifts = narrows_at_admission && (policy.suspend || !policy.exceptions.is_empty());
+        if !narrows && !lifts {
             return Ok(Ok(None));
         }
         let kind = "Narrowing";
