@@ -36,7 +36,7 @@ pub(super) struct Failing {
     pub what: String,
 }
 
-/// Everyone bound to a role, which by now may grant them nothing, and their pods.
+/// The holders of a role, which by now may grant them nothing, and their pods.
 pub(super) struct HolderHealth<'a> {
     index: &'a Index,
     subjects: BTreeSet<&'a Subject>,
@@ -55,7 +55,8 @@ fn crash_mark(pod: &Key, at: Time) -> String {
 
 impl<'a> HolderHealth<'a> {
     pub(super) fn of(index: &'a Index, role: &str, now: Time) -> Self {
-        let subjects = index.bound_to(role);
+        // A new holder lost nothing, and could fail on purpose to discredit the narrowing.
+        let subjects = index.rightful_holders(role);
         let accounts: BTreeSet<_> = subjects.iter().copied().filter_map(Accounts::of).collect();
         let pods = (accounts.iter().flat_map(|accounts| index.workloads.running_as(accounts)))
             .filter_map(|(key, it)| Some((key, index.workloads.top(key, it), it.health.as_ref()?)))

@@ -384,3 +384,12 @@ fn an_amendment_counts_only_while_it_stays_within_the_record() {
         assert_eq!(annotations.contains_key("kubeletaccess.io/amended-rules"), restored.is_some());
     }
 }
+
+#[test]
+fn a_new_holder_that_fails_does_not_count_against_the_narrowing() {
+    let mut probation = probation();
+    probation.see(&bind("r", "ServiceAccount ns/late"), 10);
+    probation.see(&with(crashed(), "spec.serviceAccountName", json!("late")), 60);
+    let status = probation.status(60);
+    assert_eq!((status.new_holder_count, status.undo_withheld), (1, false));
+}
