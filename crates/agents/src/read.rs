@@ -6,7 +6,7 @@ use crate::{
     catalogue::{Program, Reader, program_for, repository},
     facts::{Call, Facts},
     load::{Loader, Objects, invocation::Invocation},
-    pod::{Container, Pod, mentions::Mentions},
+    pod::{Container, Pod, mentions::Mentions, setup::Setup},
     readers::{
         self,
         settings::{self, Circumstances},
@@ -55,6 +55,22 @@ impl Pod {
 }
 
 impl Resource {
+    /// What its own jobs call, whichever scraper runs them. None of that is certain, since none may.
+    pub fn read_jobs(&self, surroundings: &dyn Surroundings) -> Facts {
+        let Body::Feeder(feeder) = &self.body else { return Facts::default() };
+        let (setup, place) =
+            (Setup::default(), format!("{} {}/{}", self.kind, self.namespace, self.name));
+        let is_for_vmagent =
+            self.known_kind().is_some_and(|it| it.group() == ResourceKind::VMAgent.group());
+        let dialect = if is_for_vmagent { Dialect::Vmagent } else { Dialect::Prometheus };
+        let mut loader = Loader::new(&setup, &self.namespace, surroundings);
+        loader.attempt(&place, |loader| {
+            let mut jobs = feeder.jobs.as_ref().map_err(Clone::clone)?.iter();
+            jobs.try_for_each(|job| loader.scrape(job, dialect, "", &place, false))
+        });
+        loader.facts
+    }
+
     /// The facts about each container that runs because of it.
     pub fn read(&self, surroundings: &dyn Surroundings) -> Vec<Facts> {
         let doubt = |why: &str| vec![Facts { doubts: [why.into()].into(), ..Default::default() }];

@@ -19,6 +19,7 @@ use crate::catalogue::program_for;
 pub struct Pod {
     pub(crate) containers: Vec<Container>,
     config_maps: Vec<String>,
+    secrets: Box<[String]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,10 +46,14 @@ impl Pod {
         let environments = variables.chain(all().flat_map(|it| &it.env_from));
         let sources =
             (environments.filter_map(setup::source)).chain(volumes.iter().flat_map(setup::sources));
-        let config_maps = BTreeSet::from_iter(sources.filter_map(|(source, _)| match source {
-            Source::ConfigMap(name) => Some(name),
-            _ => None,
-        }));
+        let (mut config_maps, mut secrets) = (BTreeSet::new(), BTreeSet::new());
+        for (source, _) in sources {
+            match source {
+                Source::ConfigMap(name) => _ = config_maps.insert(name),
+                Source::Secret(name) => _ = secrets.insert(name),
+                Source::Resource(_) => {}
+            }
+        }
         let reduce = |(position, spec): (usize, &ContainerSpec)| {
             let words = spec.command.iter().chain(&spec.args);
             let texts = words.chain(spec.env.iter().map(|variable| &variable.value));
@@ -62,7 +67,11 @@ impl Pod {
             }
         };
         let containers = all().enumerate().map(reduce).collect();
-        Self { containers, config_maps: config_maps.into_iter().collect() }
+        Self {
+            containers,
+            config_maps: config_maps.into_iter().collect(),
+            secrets: secrets.into_iter().collect(),
+        }
     }
 
     /// The images that run for as long as the pod does.
@@ -73,6 +82,11 @@ impl Pod {
     /// The names of the ConfigMaps that it refers to.
     pub fn config_maps(&self) -> &[String] {
         &self.config_maps
+    }
+
+    /// The names of the Secrets that it refers to.
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
     }
 
     /// Whether it runs a program from the catalogue that is more than a companion.

@@ -1,5 +1,7 @@
 //! The resources that give a scraper jobs.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::kind::ResourceKind::{self, *};
@@ -42,6 +44,15 @@ pub(super) fn jobs(kind: ResourceKind, spec: &Value) -> Result<Vec<Job>, Malform
         job.labels.extend(labels.iter().map(|label| (label.clone(), DISCOVERED.into())));
     }
     Ok(jobs)
+}
+
+/// The names of the Secrets that a spec, or any of its endpoints, takes a bearer token from.
+pub(super) fn token_secrets(spec: &Value) -> BTreeSet<String> {
+    let lists = ["endpoints", "podMetricsEndpoints", "targetEndpoints"].map(|key| spec.at(key));
+    let clients = lists.into_iter().flat_map(|list| list.items().unwrap_or_default()).chain([spec]);
+    let references = clients
+        .flat_map(|it| [it.at("bearerTokenSecret"), it.at("authorization").at("credentials")]);
+    references.filter_map(|reference| Some(reference.at("name").text()?.into())).collect()
 }
 
 fn job(settings: &Value, targets: Vec<Target>) -> Result<Job, Malformed> {

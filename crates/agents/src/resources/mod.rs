@@ -6,7 +6,7 @@ pub(crate) mod makers;
 pub(crate) mod selection;
 mod strangers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -43,6 +43,7 @@ pub(crate) enum Body {
 pub(crate) struct Feeder {
     pub labels: BTreeMap<String, String>,
     pub class: Option<String>,
+    pub token_secrets: BTreeSet<String>,
     pub jobs: Result<Vec<Job>, Malformed>,
 }
 
@@ -68,6 +69,7 @@ impl Resource {
                 Body::Feeder(Feeder {
                     labels: labels.map(|(key, value)| (key.clone(), text(value))).collect(),
                     class: spec.at("scrapeClass").text().map(Into::into),
+                    token_secrets: feeders::token_secrets(spec),
                     jobs: feeders::jobs(kind, spec),
                 })
             }
@@ -94,6 +96,12 @@ impl Resource {
     /// Whether those accounts may be the ones in this namespace.
     pub fn acts_in(&self, namespace: &str) -> bool {
         self.named.namespaces.is_empty() || self.named.namespaces.contains(namespace)
+    }
+
+    /// The Secrets in its namespace whose tokens its jobs send, whichever scraper runs them.
+    pub fn token_secrets(&self) -> impl Iterator<Item = &String> {
+        let feeder = if let Body::Feeder(feeder) = &self.body { Some(feeder) } else { None };
+        feeder.into_iter().flat_map(|feeder| &feeder.token_secrets)
     }
 
     /// The pod that an operator makes from it.

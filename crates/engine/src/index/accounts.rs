@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
-    account::Account,
+    account::{Account, is_named_as_a_token},
     object::{Key, Kind},
 };
 
@@ -29,6 +29,21 @@ impl ServiceAccounts {
 
     pub(crate) fn automounts(&self, namespace: &str, name: &str) -> bool {
         self.get(namespace, name).is_none_or(|account| account.automounts)
+    }
+
+    /// The account whose token a Secret holds. For a Secret that was not read, its name may tell.
+    pub(crate) fn owner_of_token<'a>(
+        &'a self,
+        namespace: &str,
+        secret: &'a str,
+    ) -> Option<&'a str> {
+        let key = Key { kind: Kind::Secret, namespace: namespace.into(), name: secret.into() };
+        let by_name = || {
+            let (account, _) = secret.rsplit_once("-token")?;
+            (self.get(namespace, account).is_some() && is_named_as_a_token(secret, account))
+                .then_some(account)
+        };
+        self.token_secrets.get(&key).map(String::as_str).or_else(by_name)
     }
 
     /// The names of the Secrets that hold a token of the account, sorted.

@@ -15,6 +15,8 @@ pub(crate) struct Configuration {
     resources: BTreeMap<Option<ResourceKind>, Vec<Resource>>,
     /// For each name of a ServiceAccount, the kinds and positions of the resources that name it.
     by_account: BTreeMap<String, Vec<(Option<ResourceKind>, usize)>>,
+    /// For each namespace, those of the resources that take a token from a Secret.
+    with_tokens: BTreeMap<String, Vec<(Option<ResourceKind>, usize)>>,
     /// Whether the resources come from manifests, and not from a cluster.
     pub is_partial: bool,
 }
@@ -33,6 +35,16 @@ impl Configuration {
         let places = self.by_account.get(name).into_iter().flatten();
         let named = places.filter_map(|(kind, position)| self.resources.get(kind)?.get(*position));
         named.filter(|resource| resource.acts_in(namespace)).collect()
+    }
+
+    /// The resources in a namespace whose jobs send a token, each with the Secret that holds it.
+    pub(crate) fn sending_tokens(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&String, &Resource)> {
+        let places = self.with_tokens.get(namespace).into_iter().flatten();
+        let all = places.filter_map(|(kind, position)| self.resources.get(kind)?.get(*position));
+        all.flat_map(|resource| resource.token_secrets().map(move |secret| (secret, resource)))
     }
 
     /// The resources that make pods in this namespace, or with `None` in any.
@@ -73,8 +85,15 @@ impl Configuration {
 
     fn index_accounts(&mut self) {
         self.by_account.clear();
+        self.with_tokens.clear();
         for (kind, all) in &self.resources {
             for (position, resource) in all.iter().enumerate() {
+                if resource.token_secrets().next().is_some() {
+                    self.with_tokens
+                        .entry(resource.namespace.clone())
+                        .or_default()
+                        .push((*kind, position));
+                }
                 for name in resource.accounts() {
                     self.by_account.entry(name.into()).or_default().push((*kind, position));
                 }

@@ -136,9 +136,9 @@ impl Index {
     fn set_secret(&mut self, key: Key, Secret { token_owner: owner, data }: Secret) {
         self.set_data(key.clone(), data);
         let old = replace(&mut self.accounts.token_secrets, key.clone(), owner.clone());
-        self.changes
-            .topics
-            .extend(old.iter().chain(&owner).map(|it| Topic::account(&key.namespace, it)));
+        for account in old.iter().chain(&owner) {
+            self.changes.topics.insert(Topic::account(&key.namespace, account));
+        }
     }
 
     fn set_node(&mut self, name: String, node: Option<Node>) {
@@ -226,7 +226,11 @@ impl Index {
             return;
         }
         let old = self.workloads.remove(&key);
-        for account in old.iter().chain(&workload).map(|it| &it.service_account) {
+        let both = || old.iter().chain(&workload);
+        let secrets = both().flat_map(|it| it.pod.secrets());
+        let lenders =
+            secrets.filter_map(|secret| self.accounts.owner_of_token(&key.namespace, secret));
+        for account in both().map(|it| &*it.service_account).chain(lenders) {
             self.changes.topics.insert(Topic::account(&key.namespace, account));
             let sets = Accounts::containing(&key.namespace, account).into_iter();
             self.changed_workloads.extend(sets.filter(|accounts| self.holdings.has(accounts)));

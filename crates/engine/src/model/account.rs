@@ -41,7 +41,7 @@ impl Account {
 
 /// `ACCOUNT-token`, or that with the random ending which Kubernetes used to add. An account may also
 /// list Secrets that hold some other token, such as a registry's.
-fn is_named_as_a_token(secret: &str, account: &str) -> bool {
+pub(crate) fn is_named_as_a_token(secret: &str, account: &str) -> bool {
     const RANDOM_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
     // Kubernetes cuts the stem of a generated name to this length.
     const LONGEST_STEM: usize = 58;

@@ -6,8 +6,11 @@ use std::{
     rc::Rc,
 };
 
-use kubelet_access_agents::{Data, Facts, Objects, Pod, Resource, ResourceKind, Surroundings};
+use kubelet_access_agents::{
+    Call, Data, Facts, Objects, Pod, Resource, ResourceKind, Surroundings,
+};
 use kubelet_access_api::WorkloadRef;
+use strum::VariantArray;
 
 use crate::{
     index::Index,
@@ -131,8 +134,78 @@ impl<'a> ProgramFinder<'a> {
                 resource.read(&view),
             );
         }
-        programs.sources.resource_kinds = view.consulted.take();
+        if let Accounts::One { namespace, name } = accounts {
+            self.add_pods_with_its_token(&mut programs, namespace, name, &view);
+            self.add_jobs_with_its_token(&mut programs, namespace, name, &view);
+        }
+        programs.sources.resource_kinds.extend(view.consulted.take());
         programs
+    }
+
+    /// A pod that is given an account's long-lived token uses that account, whichever it runs as.
+    fn add_pods_with_its_token(
+        &self,
+        programs: &mut Programs,
+        namespace: &str,
+        name: &str,
+        view: &View<'_>,
+    ) {
+        let Index { workloads, configuration, accounts, .. } = self.index;
+        let tokens = accounts.token_secrets(namespace, name);
+        if tokens.is_empty() {
+            return;
+        }
+        let has_one = |pod: &Pod| pod.secrets().iter().any(|secret| tokens.contains(&&**secret));
+        let mut distinct = BTreeMap::new();
+        for (key, workload) in workloads.running_as(&Accounts::InNamespace(namespace.into())) {
+            if *workload.service_account != *name && has_one(&workload.pod) {
+                distinct.entry(&workload.pod).or_insert_with(|| workloads.top(key, workload));
+            }
+        }
+        for (pod, top) in distinct {
+            programs.add(&top, pod, uncertain(pod.read(namespace, None, view)));
+        }
+        for maker in configuration.makers(Some(namespace)) {
+            if let Some(pod) =
+                maker.pod().filter(|pod| has_one(pod) && maker.accounts().all(|it| it != name))
+            {
+                programs.add(&reference(maker), pod, uncertain(maker.read(view)));
+            }
+        }
+    }
+
+    /// So does any scraper that runs a job with such a token.
+    fn add_jobs_with_its_token(
+        &self,
+        programs: &mut Programs,
+        namespace: &str,
+        name: &str,
+        view: &View<'_>,
+    ) {
+        let Index { configuration, accounts, .. } = self.index;
+        if !configuration.is_partial {
+            let kinds = ResourceKind::VARIANTS.iter().filter(|kind| !kind.makes_pods());
+            programs.sources.resource_kinds.extend(kinds);
+        }
+        for (secret, resource) in configuration.sending_tokens(namespace) {
+            let mut facts = Facts::default();
+            match accounts.owner_of_token(namespace, secret) {
+                Some(owner) if owner == name => facts = resource.read_jobs(view),
+                None if view.secret(namespace, secret).is_none() => {
+                    let calls = resource.read_jobs(view).calls;
+                    let relies_on_proxy = |call: &Call| {
+                        call.needs_proxy() || call.subresource().falls_back_to_proxy()
+                    };
+                    facts.doubts.extend(calls.iter().any(relies_on_proxy).then(|| {
+                        format!("calls kubelets with the token in Secret {secret}, which may be this account's")
+                    }));
+                }
+                _ => {}
+            }
+            if facts != Facts::default() {
+                programs.containers.push(Container { workload: reference(resource), facts });
+            }
+        }
     }
 }
 
@@ -142,6 +215,18 @@ impl Programs {
         self.containers
             .extend(facts.into_iter().map(|facts| Container { workload: workload.clone(), facts }));
     }
+}
+
+/// For a program that has two tokens, and may send either.
+fn uncertain(mut all: Vec<Facts>) -> Vec<Facts> {
+    for facts in &mut all {
+        let calls = std::mem::take(&mut facts.calls).into_iter();
+        facts.calls.extend(calls.map(|mut call| {
+            call.is_certain = false;
+            call
+        }));
+    }
+    all
 }
 
 fn reference(Resource { kind, namespace, name, .. }: &Resource) -> WorkloadRef {
