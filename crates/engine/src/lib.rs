@@ -24,6 +24,7 @@ pub use model::{
     node::FINE_GRAINED_LABEL,
     object::{Key, Kind, Object},
     owner::{Owner, OwnerKind},
+    stock::stock_exec_roles,
     subject::Accounts,
 };
 pub use remedy::{

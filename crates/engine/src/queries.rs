@@ -12,7 +12,7 @@ use crate::{
         offline::{BOOTSTRAP_ROLES, as_applied},
         receipts::{OutdatedReceipt, Proof},
     },
-    model::object::Object,
+    model::{node::FineGrained, object::Object},
     remedy::{aftermath::NarrowedRole, gains::Gains, signing::sign, step::Step},
     report::{
         assessment::{Assessment, Assessor, Evaluation},
@@ -36,6 +36,12 @@ impl Index {
     /// Whether every cluster has a ClusterRole of this name, as far as kubelet access goes.
     pub fn assumes_role(name: &str) -> bool {
         BOOTSTRAP_ROLES.iter().any(|role| role.key.name == name)
+    }
+
+    /// Whether it is known of every kubelet whether it asks about `nodes/pods`, `nodes/healthz` and
+    /// `nodes/configz`.
+    pub fn knows_the_kubelets(&self) -> bool {
+        !matches!(self.nodes.fine_grained(), FineGrained::Unknown)
     }
 
     /// The report on a role, or `None` if it neither grants kubelet access nor names any.

@@ -9,6 +9,9 @@ use super::decode::{Invalid, Metadata, nullable, parse};
 /// From this release on, a kubelet asks about `pods`, `healthz` and `configz` by default.
 pub(crate) const FINE_GRAINED_SINCE: (u32, u32) = (1, 33);
 
+/// From this release on, the API server by default asks for `create` on `pods/exec`, whatever the request.
+const EXEC_NEEDS_CREATE_SINCE: (u32, u32) = (1, 35);
+
 /// A Node with this label set to `false` has the feature gate turned off, which its version does not show.
 pub const FINE_GRAINED_LABEL: &str = "kubeletaccess.io/fine-grained";
 
@@ -89,6 +92,11 @@ impl Nodes {
             Some(_) if versions().all(|version| version.is_some()) => FineGrained::Everywhere,
             _ => FineGrained::Unknown,
         }
+    }
+
+    /// Whether `get` on `pods/exec` may be enough. No API server is older than a kubelet.
+    pub(crate) fn may_exec_by_get(&self) -> bool {
+        self.census.keys().all(|node| node.version < Some(EXEC_NEEDS_CREATE_SINCE))
     }
 
     pub(crate) fn has_fargate(&self) -> bool {

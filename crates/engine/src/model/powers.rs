@@ -10,6 +10,8 @@ pub(crate) enum Power {
     CreateWorkloads,
     ChangeWorkloads,
     EnterPods,
+    /// `get` on `pods/exec`. By default that is no longer enough from Kubernetes 1.35.
+    EnterPodsByGet,
     ImpersonateAccounts,
     ImpersonateUsers,
     ImpersonateGroups,
@@ -36,7 +38,7 @@ const CERTIFICATES: &str = "certificates.k8s.io";
 
 /// A power, and an API group with the resources and verbs of which any pair gives it.
 #[rustfmt::skip]
-const TABLE: [(Power, &str, &str, &str); 29] = {
+const TABLE: [(Power, &str, &str, &str); 30] = {
     use Power::*;
     [
         (ReadSecrets, "", "secrets", "get list watch"),
@@ -48,7 +50,8 @@ const TABLE: [(Power, &str, &str, &str); 29] = {
         (ChangeWorkloads, "", "replicationcontrollers", "update patch"),
         (ChangeWorkloads, "apps", "daemonsets deployments replicasets statefulsets", "update patch"),
         (ChangeWorkloads, "batch", "cronjobs", "update patch"),
-        (EnterPods, "", "pods/exec", "get create"),
+        (EnterPods, "", "pods/exec", "create"),
+        (EnterPodsByGet, "", "pods/exec", "get"),
         (EnterPods, "", "pods pods/ephemeralcontainers", "update patch"),
         (ImpersonateAccounts, "", "serviceaccounts", "impersonate"),
         (ImpersonateUsers, "", "users", "impersonate"),
@@ -88,6 +91,7 @@ impl Power {
                 | CreateWorkloads
                 | ChangeWorkloads
                 | EnterPods
+                | EnterPodsByGet
                 | ImpersonateAccounts
                 | ActAsAccounts
                 | WriteRbac
@@ -101,7 +105,7 @@ impl Power {
             ReadSecrets => "read Secrets",
             CreateSecrets | MintTokens => "make tokens or Secrets",
             CreateWorkloads | ChangeWorkloads => "create or change workloads",
-            EnterPods => "enter or change pods",
+            EnterPods | EnterPodsByGet => "enter or change pods",
             ImpersonateAccounts | ImpersonateUsers | ImpersonateGroups | ActAsAccounts
             | ActAsUsers => "impersonate",
             Escalate | Bind | WriteClusterRoles | WriteClusterBindings | WriteRbac => "write RBAC",

@@ -36,6 +36,11 @@ pub fn stock_role_names() -> impl Iterator<Item = &'static str> {
     ROLES.iter().map(|stock| &*stock.role)
 }
 
+/// Those of them that give exec.
+pub fn stock_exec_roles() -> impl Iterator<Item = &'static str> {
+    ROLES.iter().filter(|stock| stock.grants(Subresource::Proxy)).map(|stock| &*stock.role)
+}
+
 impl StockRole {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
         ROLES.iter().find(|stock| stock.role == name)

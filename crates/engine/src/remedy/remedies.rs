@@ -15,7 +15,7 @@ use crate::{
         object::Key,
         text::{list, mention},
     },
-    verdict::case::Case,
+    verdict::{case::Case, reach::ways_to_become_a_holder},
 };
 
 pub(crate) fn remedy(
@@ -107,6 +107,16 @@ fn spelling_out(case: &Case<'_>, plan: &Plan<'_>, api_groups: Option<&[String]>)
             true => "It then covers the API groups that the cluster has now, and none that are added later.".into(),
             false => "It then covers the core resources of Kubernetes 1.34, and none that are added later.".into(),
         });
+    }
+    for subject in case.violators().take(3) {
+        let ways = ways_to_become_a_holder(case.index, subject, &case.topics);
+        remedy.remarks.extend((!ways.is_empty()).then(|| {
+            format!(
+                "{} could still regain exec through any other holder: it may {}.",
+                mention(subject),
+                ways.join(", or ")
+            )
+        }));
     }
     remedy.remarks.extend(self_granter(case).map(|it| {
         format!("Spelling it out is pointless: {} can grant itself nodes/proxy again.", mention(it))

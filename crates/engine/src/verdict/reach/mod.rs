@@ -7,6 +7,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use kubelet_access_api::{Link, Reacher, Route, Subject, SubjectKind};
 
+pub(crate) use self::step::ways_to_become_a_holder;
 use self::{
     candidates::{Candidate, Candidates, Peers},
     step::{Target, may_become_a_user, self_grant},
@@ -15,9 +16,7 @@ use super::permissions::Permissions;
 use crate::{
     index::{
         Index,
-        accounts::ServiceAccounts,
         topic::{Topic, Topics},
-        workloads::Workloads,
     },
     model::text::mention,
 };
@@ -25,8 +24,7 @@ use crate::{
 /// The routes by which one subject can become another.
 pub(crate) struct Routes<'a> {
     permissions: Permissions<'a>,
-    accounts: &'a ServiceAccounts,
-    workloads: &'a Workloads,
+    index: &'a Index,
     /// Made when the first role needs them.
     candidates: Option<Candidates<'a>>,
 }
@@ -59,8 +57,7 @@ struct Search<'a, 's> {
 
 impl<'a> Routes<'a> {
     pub(crate) fn new(index: &'a Index) -> Self {
-        let (accounts, workloads) = (&index.accounts, &index.workloads);
-        Self { permissions: Permissions::new(index), accounts, workloads, candidates: None }
+        Self { permissions: Permissions::new(index), index, candidates: None }
     }
 
     /// Who can obtain exec through `role`, or by becoming one of its `holders`, which are sorted. Only
@@ -103,7 +100,7 @@ impl<'a> Routes<'a> {
 
     /// The holders, and then everyone else in the order in which they were reached.
     fn search(&mut self, role: &str, holders: &[&'a Subject], topics: &Topics) -> Vec<Reached<'a>> {
-        let Self { permissions, accounts, workloads, .. } = *self;
+        let Self { permissions, index, .. } = *self;
         let candidates = self.candidates.get_or_insert_with(|| Candidates::new(permissions));
         let holder = |subject: &&'a Subject| Reached { subject, distance: 0, becomes: None };
         let reached = holders.iter().map(holder).collect();
@@ -124,7 +121,7 @@ impl<'a> Routes<'a> {
         let mut by_namespace = BTreeMap::new();
         let mut next = 0;
         while let Some(&Reached { subject, distance, .. }) = search.reached.get(next) {
-            let target = Target::new(subject, distance == 0, accounts, workloads);
+            let target = Target::new(subject, distance == 0, index);
             let mut found = Vec::new();
             if let Some(namespace) = &target.namespace {
                 topics.insert(Topic::subject(subject));
@@ -159,7 +156,7 @@ impl<'a> Routes<'a> {
                 becomes: None,
             });
         };
-        let target = Target::new(next.subject, next.distance == 0, self.accounts, self.workloads);
+        let target = Target::new(next.subject, next.distance == 0, self.index);
         let namespace = target.namespace.as_deref().unwrap_or_default();
         let (route, binding) =
             target.route(&self.permissions.in_namespace(from.subject, namespace))?;

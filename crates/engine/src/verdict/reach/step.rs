@@ -4,9 +4,8 @@ use kubelet_access_api::{Route, Subject, SubjectKind};
 
 use crate::{
     index::{
-        accounts::ServiceAccounts,
+        Index,
         topic::{Topic, Topics},
-        workloads::Workloads,
     },
     model::{
         object::{Key, Kind},
@@ -26,21 +25,19 @@ pub(super) struct Target<'a> {
     tokens: Vec<&'a str>,
     pods: Vec<&'a str>,
     has_workloads: bool,
+    get_enters_pods: bool,
 }
 
 impl<'a> Target<'a> {
-    pub(super) fn new(
-        subject: &'a Subject,
-        is_holder: bool,
-        accounts: &'a ServiceAccounts,
-        workloads: &'a Workloads,
-    ) -> Self {
+    pub(super) fn new(subject: &'a Subject, is_holder: bool, index: &'a Index) -> Self {
+        let Index { accounts, workloads, nodes, .. } = index;
         let mut target = Self {
             subject,
             namespace: None,
             tokens: Vec::new(),
             pods: Vec::new(),
             has_workloads: true,
+            get_enters_pods: nodes.may_exec_by_get(),
         };
         match &Accounts::of(subject) {
             Some(Accounts::InNamespace(namespace)) => target.namespace = Some(namespace.clone()),
@@ -93,6 +90,8 @@ impl<'a> Target<'a> {
         if self.namespace.is_some() {
             let account = |candidate: &str| *kind == SubjectKind::Group || candidate == name;
             let constrained = any(ActOnProxyAsAccount).and(on(ActAsAccounts, &account));
+            let is_its_pod = |pod: &str| self.pods.contains(&pod);
+            let by_get = self.get_enters_pods.then(|| on(EnterPodsByGet, &is_its_pod)).flatten();
             routes.extend([
                 (Route::Impersonate, on(ImpersonateAccounts, &account).or(constrained)),
                 (
@@ -107,7 +106,7 @@ impl<'a> Target<'a> {
                 (Route::RunAs, any(CreateWorkloads).or(any(ChangeWorkloads))),
                 (
                     Route::EnterPod,
-                    on(EnterPods, &|it| self.pods.contains(&it)).filter(|_| self.has_workloads),
+                    on(EnterPods, &is_its_pod).or(by_get).filter(|_| self.has_workloads),
                 ),
             ]);
         }
@@ -149,4 +148,37 @@ pub(super) fn self_grant<'a>(
         find(WriteClusterRoles, name).and(find(Escalate, name)).filter(|_| name.is_none_or(is_held))
     });
     by_binding.or(by_escalation.filter(|_| restrained != Some(subject))).map(|held| held.binding)
+}
+
+/// What a subject may do throughout the cluster by which it could become a holder of exec, in words.
+pub(crate) fn ways_to_become_a_holder(
+    index: &Index,
+    subject: &Subject,
+    topics: &Topics,
+) -> Vec<&'static str> {
+    let powers = Permissions::new(index).of(subject, topics);
+    let has = |power| {
+        powers
+            .iter()
+            .any(|it| it.power == power && it.name.is_none() && it.binding.namespace.is_empty())
+    };
+    let enters_by_get = has(EnterPodsByGet) && !has(EnterPods) && index.nodes.may_exec_by_get();
+    let ways = [
+        ([ImpersonateAccounts, ImpersonateUsers].into_iter().any(has), "impersonate it"),
+        (has(MintTokens) || has(ReadSecrets) && has(CreateSecrets), "make a token for it"),
+        (has(ReadSecrets), "read its token from a Secret, if it has a long-lived one"),
+        (has(CreateWorkloads) || has(ChangeWorkloads), "run a pod as it"),
+        (has(EnterPods), "enter its pods"),
+        (
+            enters_by_get,
+            "enter its pods with get on pods/exec, which is enough before Kubernetes 1.35",
+        ),
+        (
+            [CreateCertificateRequests, ApproveCertificateRequests, ApproveForSigner]
+                .into_iter()
+                .all(has),
+            "get a certificate for it",
+        ),
+    ];
+    ways.into_iter().filter_map(|(is_open, way)| is_open.then_some(way)).collect()
 }
