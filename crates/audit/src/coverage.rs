@@ -54,7 +54,7 @@ pub struct Coverage {
     /// What was last seen before this time has been dropped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forgotten_before: Option<Time>,
-    /// When events of a live feed were last lost.
+    /// When events were last lost: by a live feed, or in a record that could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_loss: Option<Time>,
     /// Some of the input could not be read.
@@ -87,8 +87,8 @@ impl Coverage {
         }
     }
 
-    /// Why calls may have been made that these events do not show, in plain words.
-    pub fn blind_spot(&self, since: Option<Time>) -> Option<&'static str> {
+    /// Why the log's settings keep some calls out of it, in plain words.
+    pub fn lack_of_detail(&self, since: Option<Time>) -> Option<&'static str> {
         Some(match self.detail(since) {
             Detail::TooCoarse => "the audit policy is too coarse to show direct calls",
             Detail::NoReviews => {
@@ -97,6 +97,14 @@ impl Coverage {
             _ if self.without_reads.is_some_and(|span| span.reaches(since)) => {
                 "kube-audit-admin leaves out GET requests through the API server"
             }
+            _ => return None,
+        })
+    }
+
+    /// Why calls may have been made that these events do not show, in plain words.
+    pub fn blind_spot(&self, since: Option<Time>) -> Option<&'static str> {
+        Some(match self.lack_of_detail(since) {
+            Some(cause) => cause,
             _ if self.partial => "some of the log could not be read",
             _ if self.last_loss.is_some_and(|loss| Some(loss) > since) => "some events were lost",
             _ if since < self.forgotten_before => "evidence of that age has been dropped",

@@ -13,8 +13,9 @@ use kubelet_access_engine::{
     Evidence,
     text::{count, printable},
 };
+use kubelet_access_manifests::Problem;
 
-use crate::outcome;
+use crate::{gap::Gap, outcome};
 
 const PARTIAL_QUERY: &str = "the Logs Insights query had not finished, or matched more events than \
     it returned. Wait for the status Complete, or query a shorter time";
@@ -22,31 +23,56 @@ const PARTIAL_QUERY: &str = "the Logs Insights query had not finished, or matche
 pub(crate) enum Entry {
     Event(Event),
     /// Records were skipped here, or the rest of a file could not be read.
-    Gap,
+    Loss,
+    EndOfFile,
 }
 
 pub(crate) struct Summary {
     pub events: usize,
     pub skipped: usize,
-    /// Whether every file was read to its end. What was not has been reported.
-    pub is_whole: bool,
+    /// The files that were not read to their end, and the like.
+    pub failures: Vec<Problem>,
+}
+
+impl Summary {
+    /// Notes what is wrong with the input as a whole.
+    pub(crate) fn fail(&mut self, cause: impl ToString) {
+        self.failures.push(Problem::new("the audit log", None, cause));
+    }
+
+    pub(crate) fn gaps(&self) -> Vec<Gap> {
+        self.failures.iter().cloned().map(Gap::unreadable).collect()
+    }
 }
 
 /// What the logs show, with a warning for whatever they cannot.
 pub(crate) fn evidence(paths: &[PathBuf], api_server_users: &[String]) -> (Evidence, Summary) {
     let (mut observer, mut evidence) = (Observer::new(api_server_users), Evidence::default());
+    let (mut latest_in_file, mut has_lost) = (None, false);
     let mut summary = read(paths, |entry| {
-        if let Entry::Event(event) = entry {
-            evidence.observe(&mut observer, event);
+        let latest = match entry {
+            Entry::Loss => {
+                has_lost = true;
+                return ControlFlow::Continue(());
+            }
+            Entry::Event(event) => {
+                latest_in_file = latest_in_file.max(Some(event.time()));
+                evidence.observe(&mut observer, event);
+                latest_in_file
+            }
+            Entry::EndOfFile => latest_in_file.take(),
+        };
+        // A record that cannot be read has no time. It is taken to be as late as any event up to the next.
+        if let (true, Some(time)) = (std::mem::take(&mut has_lost), latest) {
+            evidence.usage.mark_lost(time);
         }
         ControlFlow::Continue(())
     });
     let usage = &mut evidence.usage;
-    if summary.events == 0 && summary.is_whole {
-        outcome::error("the input holds no audit events");
-        summary.is_whole = false;
+    if summary.events == 0 && summary.failures.is_empty() {
+        summary.fail("the input holds no audit events");
     }
-    if let Some(cause) = usage.coverage().blind_spot(None).filter(|_| summary.events > 0) {
+    if let Some(cause) = usage.coverage().lack_of_detail(None).filter(|_| summary.events > 0) {
         outcome::warn(format_args!(
             "{cause}. It takes nodes/proxy at level Metadata, and the subjectaccessreviews of \
              system:nodes at level RequestResponse, as in config/audit/policy.yaml"
@@ -55,21 +81,21 @@ pub(crate) fn evidence(paths: &[PathBuf], api_server_users: &[String]) -> (Evide
     if usage.coverage().untrusted_reviews.is_some() {
         outcome::note("ignored reviews about a node that did not come from that node");
     }
-    if !summary.is_whole {
+    if !summary.failures.is_empty() {
         usage.mark_partial();
     }
     if usage.overflow().is_some() {
-        outcome::error(format_args!(
+        let cause = format!(
             "some callers are left out: there are over {MAX_SUBJECTS}, or a name is too long"
-        ));
-        summary.is_whole = false;
+        );
+        summary.fail(cause);
     }
     (evidence, summary)
 }
 
 /// Streams the events of files, and of standard input for `-`, until `each` breaks.
 pub(crate) fn read(paths: &[PathBuf], mut each: impl FnMut(Entry) -> ControlFlow<()>) -> Summary {
-    let mut summary = Summary { events: 0, skipped: 0, is_whole: true };
+    let mut summary = Summary { events: 0, skipped: 0, failures: Vec::new() };
     for path in paths {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
         let events_before = summary.events;
@@ -77,9 +103,9 @@ pub(crate) fn read(paths: &[PathBuf], mut each: impl FnMut(Entry) -> ControlFlow
             let mut skipped = Skipped::default();
             loop {
                 let event = reader.next();
-                let has_gap = *reader.skipped() != skipped || matches!(event, Some(Err(_)));
+                let has_lost = *reader.skipped() != skipped || matches!(event, Some(Err(_)));
                 skipped.clone_from(reader.skipped());
-                if has_gap && each(Entry::Gap).is_break() {
+                if has_lost && each(Entry::Loss).is_break() {
                     return Ok(None);
                 }
                 let Some(event) = event else { return Ok(Some(skipped)) };
@@ -105,9 +131,9 @@ pub(crate) fn read(paths: &[PathBuf], mut each: impl FnMut(Entry) -> ControlFlow
             Err(error) => Some(error.to_string()),
         };
         if let Some(cause) = failure {
-            outcome::error(format_args!("{name}: {cause}"));
-            summary.is_whole = false;
+            summary.failures.push(Problem::new(name, None, cause));
         }
+        _ = each(Entry::EndOfFile);
     }
     summary
 }
@@ -140,6 +166,8 @@ fn report(name: &str, skipped: &Skipped) -> usize {
             .then(|| format!("{} over {} MiB", count(oversized, "record"), MAX_RECORD_BYTES >> 20)),
     ];
     let kinds = kinds.into_iter().flatten().collect::<Vec<_>>().join(" and ");
-    outcome::warn(format_args!("{name}: skipped {kinds}, starting at line {line}"));
+    outcome::warn(format_args!(
+        "{name}: skipped {kinds}, starting at line {line}. The time up to the last of them proves nothing"
+    ));
     unreadable + oversized
 }

@@ -4,11 +4,12 @@ use kubelet_access_api::{RoleKind, RoleRef, Severity};
 use kubelet_access_engine::text::mention;
 
 use crate::{
-    input::{self, Input},
+    input,
     keys::key_of,
     outcome::{Error, Outcome, print},
     output::{self, Format},
     review::Review,
+    survey::{Input, Question},
 };
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         }
         None => RoleRef::cluster_role(&args.role),
     };
-    let survey = args.input.load()?;
+    let survey = args.input.load(Question::WhoHolds)?;
     let review = Review::of(&survey, |report| report.evaluation.role == role);
     let key = key_of(&role);
     let defines = |Input { index, provenances, .. }: &Input| {
@@ -42,6 +43,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         // Of a cluster's roles, only those that bear on the kubelet are kept.
         let is_cluster = survey.inputs.iter().any(|input| input.provenances.is_none());
         let cause = match is_cluster {
+            _ if !survey.gaps.is_empty() => "is not in what could be read",
             true => "does not exist, or grants no kubelet access",
             false => "is not in the input",
         };
@@ -49,7 +51,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     }
     match args.output {
         Format::Text if !review.reports.is_empty() => print(&output::explanation(&review))?,
-        Format::Text if survey.errors.is_empty() && survey.unrendered.is_empty() => {
+        Format::Text if survey.gaps.is_empty() => {
             print(&format!("{role} grants no kubelet access.\n"))?
         }
         format => format.print(&review)?,

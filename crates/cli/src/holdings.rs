@@ -1,8 +1,10 @@
 //! Who may do one thing on a kubelet, role by role.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kubelet_access_api::{Access, Compliance, Holder, KubeletAccessReportStatus, Subresource};
+use kubelet_access_api::{
+    Access, Compliance, Holder, KubeletAccessReportStatus, Reacher, Subject, Subresource,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Action {
@@ -17,6 +19,23 @@ pub(crate) struct Holding<'a> {
     pub compliance: Compliance,
     /// Empty for every node.
     pub nodes: BTreeSet<&'a String>,
+}
+
+/// For each subject that can get exec in one cluster, its shortest way and the role that this leads to.
+#[derive(Default)]
+pub(crate) struct Nearest(BTreeMap<Subject, (String, Reacher)>);
+
+impl Nearest {
+    pub(crate) fn add(&mut self, role: String, reacher: Reacher) {
+        let known = self.0.get(&reacher.subject);
+        if known.is_none_or(|(_, known)| reacher.chain.len() < known.chain.len()) {
+            self.0.insert(reacher.subject.clone(), (role, reacher));
+        }
+    }
+
+    pub(crate) fn into_routes(self) -> impl Iterator<Item = (String, Reacher)> {
+        self.0.into_values()
+    }
 }
 
 impl Action {

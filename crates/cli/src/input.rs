@@ -1,20 +1,21 @@
 //! Gathers what a command works on, from files or from clusters.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use clap::ValueHint;
-use kubelet_access_engine::{Evidence, Index, Key, Kind, Object, minor_version, text::count};
-use kubelet_access_operator::Snapshot;
+use kubelet_access_engine::{Evidence, Kind, Object, minor_version, text::count};
 use serde_json::json;
 
 use crate::{
     audit_log,
     connect::Target,
     fleet,
+    gap::{self, Gap},
     kubelets::Saved,
     outcome::{self, Error},
-    repository::{Environment, Options, Provenance, Repository, Unrendered, read_policies},
+    repository::{Options, Renderings, Repository, Texts, read_policies, texts_around},
+    survey::{Input, Question, Survey},
 };
 
 const STALE_AFTER: TimeDelta = TimeDelta::days(7);
@@ -64,11 +65,11 @@ pub(crate) struct Logs {
 }
 
 impl Logs {
-    /// `None` without a log. What is wrong with one goes into `errors`.
-    pub(crate) fn evidence(&self, errors: &mut Vec<String>) -> Option<Evidence> {
+    /// `None` without a log. What is wrong with one goes into `gaps`.
+    pub(crate) fn evidence(&self, gaps: &mut Vec<Gap>) -> Option<Evidence> {
         self.audit_log.first()?;
         let (mut evidence, summary) = audit_log::evidence(&self.audit_log, &self.api_server_user);
-        errors.extend((!summary.is_whole).then(|| "the audit log was not read whole".into()));
+        gaps.extend(summary.gaps());
         if let Some(end) = evidence.last_heard().filter(|end| Utc::now() - *end > STALE_AFTER) {
             outcome::warn(format_args!(
                 "the audit log ends on {}, and shows nothing of what holders do now",
@@ -100,9 +101,9 @@ pub(crate) struct Setting {
     #[arg(long)]
     pull_charts: bool,
 
-    /// Exit with status 2 if any chart or kustomization is not rendered whole
+    /// Exit with status 2 if there is any gap, even beside violations or in a baseline
     #[arg(long)]
-    strict: bool,
+    pub strict: bool,
 
     /// The version of the oldest kubelet, such as 1.34, for advice
     #[arg(long, value_name = "VERSION", value_parser = node_of_version)]
@@ -111,75 +112,6 @@ pub(crate) struct Setting {
     /// What `kubelets -o json` printed, so that no grant is advised that a kubelet ignores
     #[arg(long, value_name = "FILE", value_parser = Saved::read)]
     pub kubelets: Option<Saved>,
-}
-
-/// All that a command was given.
-#[derive(Default)]
-pub(crate) struct Survey {
-    pub inputs: Vec<Input>,
-    /// Whether there are several clusters, so that each report must name its own.
-    pub is_fleet: bool,
-    /// What could not be read, and may make a verdict wrong. It has been reported.
-    pub errors: Vec<String>,
-    /// The contexts that could not be read at all. `errors` says why.
-    pub unread: Vec<String>,
-    /// What the user's rights did not show. It has been reported.
-    pub unseen: Vec<String>,
-    /// The charts and kustomizations that are missing from the inputs. It has been reported.
-    pub unrendered: Vec<Unrendered>,
-}
-
-/// One cluster, or the files for one.
-pub(crate) struct Input {
-    pub index: Index,
-    /// Where each object stands. `None` for a cluster.
-    pub provenances: Option<BTreeMap<Key, Provenance>>,
-    /// `None` for files.
-    pub target: Option<Target>,
-    /// The context that was asked for, or the environment among several in the files.
-    pub context: Option<String>,
-    /// See [`Environment::homes`].
-    pub homes: BTreeMap<Key, String>,
-    /// False if a holder may be missing from it.
-    pub is_whole: bool,
-}
-
-impl Survey {
-    /// A figure for each context of a fleet of clusters, or `None` for one that could not be read.
-    pub(crate) fn by_context<T>(&self, figure: impl Fn(&str) -> T) -> BTreeMap<&str, Option<T>> {
-        let clusters = self.inputs.iter().filter(|it| self.is_fleet && it.target.is_some());
-        let read = clusters.filter_map(|it| it.context.as_deref()).map(|it| (it, Some(figure(it))));
-        read.chain(self.unread.iter().map(|it| (&**it, None))).collect()
-    }
-
-    /// The same as lines, which hold users' text.
-    pub(crate) fn lines_by_context(&self, sentence: impl Fn(&str) -> String) -> Vec<String> {
-        let is_whole =
-            |name| self.inputs.iter().any(|it| it.context.as_deref() == Some(name) && it.is_whole);
-        let line = |(name, sentence)| match sentence {
-            Some(sentence) if is_whole(name) => format!("Context {name}: {sentence}"),
-            Some(sentence) => format!("Context {name}, read in part: {sentence}"),
-            None => format!("Context {name}: not read."),
-        };
-        self.by_context(sentence).into_iter().map(line).collect()
-    }
-}
-
-impl Input {
-    /// What to call it, even where it is the only one.
-    pub(crate) fn name(&self) -> String {
-        match &self.target {
-            Some(target) => target.name().unwrap_or("this cluster".into()),
-            None => self.context.clone().unwrap_or("files".into()),
-        }
-    }
-
-    fn of_files(environment: Environment, additions: &[Object], is_whole: bool) -> Self {
-        let Environment { name, objects, resources, provenances, homes, .. } = environment;
-        let index = Index::from_manifests(objects.into_iter().chain(additions.iter().cloned()))
-            .with_resources(resources);
-        Self { index, provenances: Some(provenances), target: None, context: name, homes, is_whole }
-    }
 }
 
 fn node_of_version(version: &str) -> Result<(String, Box<Object>), String> {
@@ -192,56 +124,56 @@ fn node_of_version(version: &str) -> Result<(String, Box<Object>), String> {
 }
 
 impl Setting {
-    pub(crate) fn options(&self) -> Options {
+    pub(crate) fn options(&self, texts: Texts) -> Options {
         Options {
             namespace: self.namespace.clone(),
             excludes: self.exclude.clone(),
             pull_charts: self.pull_charts,
-            is_strict: self.strict,
-            ..Default::default()
+            reads_surroundings: false,
+            texts,
+            renderings: Renderings::default(),
         }
     }
 
-    /// The objects that the flags add to every input. What is wrong with them goes into `errors`.
-    pub(crate) fn additions(&self, errors: &mut Vec<String>) -> Vec<Object> {
+    /// The objects that the flags add to every input. What is wrong with them goes into `gaps`.
+    pub(crate) fn additions(&self, gaps: &mut Vec<Gap>) -> Vec<Object> {
         let mut objects =
             Vec::from_iter(self.kubelet_version.iter().map(|(_, node)| (**node).clone()));
         objects.extend(self.kubelets.iter().flat_map(|it| it.nodes.clone()));
         for (policies, faults) in self.policy.iter().map(|path| read_policies(path)) {
             objects.extend(policies);
-            errors.extend(faults);
+            gaps.extend(faults);
         }
         objects
     }
 }
 
 impl Args {
-    pub(crate) fn load(&self) -> Result<Survey, Error> {
-        self.load_with_evidence(None)
+    pub(crate) fn load(&self, question: Question) -> Result<Survey, Error> {
+        self.load_with_evidence(question, None)
     }
 
     /// With `operator_namespace`, each cluster's stored audit evidence is read too.
     pub(crate) fn load_with_evidence(
         &self,
+        question: Question,
         operator_namespace: Option<&str>,
     ) -> Result<Survey, Error> {
-        let mut survey = Survey::default();
+        let mut survey = Survey { is_strict: self.setting.strict, ..Survey::default() };
+        let additions = self.setting.additions(&mut survey.gaps);
         if self.paths.is_empty() {
-            let additions = self.setting.additions(&mut survey.errors);
-            self.read_clusters(&mut survey, &additions, operator_namespace)?;
+            self.read_clusters(&mut survey, &additions, question, operator_namespace)?;
         } else {
-            let Repository { environments, errors, unrendered, .. } =
-                Repository::read(&self.paths, &self.setting.options());
-            survey = Survey { is_fleet: environments.len() > 1, errors, unrendered, ..survey };
-            let additions = self.setting.additions(&mut survey.errors);
-            let is_whole = survey.errors.is_empty() && survey.unrendered.is_empty();
-            survey.inputs.extend(
-                environments.into_iter().map(|it| Input::of_files(it, &additions, is_whole)),
-            );
+            let options = Options {
+                reads_surroundings: question == Question::WhatToChange,
+                ..self.setting.options(texts_around(&self.paths))
+            };
+            survey.add_files(Repository::read(&self.paths, &options), &additions);
         }
         if !self.logs.audit_log.is_empty() {
             self.add_evidence(&mut survey)?;
         }
+        gap::say(&survey.gaps);
         Ok(survey)
     }
 
@@ -249,7 +181,7 @@ impl Args {
         if survey.is_fleet && self.paths.is_empty() {
             return Err("--audit-log speaks of one cluster: give one --context".into());
         }
-        if let Some(evidence) = self.logs.evidence(&mut survey.errors) {
+        if let Some(evidence) = self.logs.evidence(&mut survey.gaps) {
             for input in &mut survey.inputs {
                 input.index.set_evidence(evidence.clone(), &self.logs.api_server_user);
             }
@@ -257,8 +189,8 @@ impl Args {
         Ok(())
     }
 
-    pub(crate) fn pulls_charts(&self) -> bool {
-        self.setting.pull_charts
+    pub(crate) fn states_kubelet_version(&self) -> bool {
+        self.setting.kubelet_version.is_some()
     }
 
     pub(crate) fn kubelets(&self) -> Option<&Saved> {
@@ -344,6 +276,7 @@ impl Args {
         &self,
         survey: &mut Survey,
         additions: &[Object],
+        question: Question,
         operator_namespace: Option<&str>,
     ) -> Result<(), Error> {
         let targets = self.targets()?;
@@ -352,31 +285,11 @@ impl Args {
         for (snapshot, target) in
             fleet::read_all(&targets, patience, operator_namespace).into_iter().zip(targets)
         {
-            let context = target.context.clone();
-            let label = context.as_ref().filter(|_| survey.is_fleet);
-            let label = label.map(|it| format!("context {it}: ")).unwrap_or_default();
-            let (errors, unseen) = match snapshot {
-                Ok(Snapshot { mut index, errors, warnings, .. }) => {
-                    additions.iter().cloned().for_each(|object| index.insert(object));
-                    survey.inputs.push(Input {
-                        index,
-                        provenances: None,
-                        target: Some(target),
-                        context,
-                        homes: BTreeMap::new(),
-                        is_whole: errors.is_empty(),
-                    });
-                    (errors, warnings)
-                }
-                Err(error) if survey.is_fleet => {
-                    survey.unread.extend(context);
-                    (vec![error], Vec::new())
-                }
-                Err(error) => return Err(error.into()),
-            };
-            let labelled = |message| format!("{label}{message}");
-            survey.errors.extend(errors.into_iter().map(labelled).inspect(|it| outcome::error(it)));
-            survey.unseen.extend(unseen.into_iter().map(labelled).inspect(|it| outcome::warn(it)));
+            match snapshot {
+                Ok(snapshot) => survey.add_cluster(target, snapshot, additions, question),
+                Err(cause) if survey.is_fleet => survey.add_unreachable(&target, &cause),
+                Err(cause) => return Err(cause.into()),
+            }
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt::Display,
     io::{self, BufWriter, IsTerminal, Write},
     process::ExitCode,
@@ -40,12 +40,41 @@ pub(crate) fn error(message: impl Display) {
     say("error", message);
 }
 
+pub(crate) fn gap(message: impl Display) {
+    say("gap", message);
+}
+
 pub(crate) fn warn(message: impl Display) {
     say("warning", message);
 }
 
 pub(crate) fn note(message: impl Display) {
     say("note", message);
+}
+
+/// The first few messages of each sort, in their order, and how many more there are.
+pub(crate) fn fold<Sort: Ord>(
+    messages: impl Iterator<Item = (Sort, String)>,
+    most: usize,
+) -> Vec<String> {
+    let (mut by_sort, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    for (position, (sort, message)) in
+        messages.enumerate().filter(|(_, (_, it))| seen.insert(it.clone()))
+    {
+        by_sort.entry(sort).or_default().push((position, message));
+    }
+    let mut lines = Vec::new();
+    for mut messages in by_sort.into_values() {
+        let rest = messages.split_off(most.min(messages.len())).len();
+        if let Some((_, last)) = messages.last_mut()
+            && rest > 0
+        {
+            *last += &format!(" (and {rest} more like it)");
+        }
+        lines.extend(messages);
+    }
+    lines.sort();
+    lines.into_iter().map(|(_, line)| line).collect()
 }
 
 fn say(level: &str, message: impl Display) {

@@ -15,14 +15,16 @@ use kubelet_access_api::{
 };
 use kubelet_access_engine::{
     Assessor, Detail, Evaluation, Index, Kind, Remedy,
-    text::{count, list, printable},
+    text::{count, printable},
 };
 use kubelet_access_manifests::Origin;
 
 use crate::{
-    input::{Input, Survey},
+    gap::{self, Gap},
     keys::{cluster_key, key_of},
     outcome::Outcome,
+    provenance::concerns_the_paths,
+    survey::{Input, Survey},
 };
 
 /// In a fleet, it names the context that a report is from.
@@ -30,8 +32,6 @@ pub(crate) const CONTEXT_ANNOTATION: &str = "kubeletaccess.io/context";
 
 /// What stands for the context of a report that holds in every environment without one of its own.
 pub(crate) const SHARED: &str = "(shared)";
-/// So many of the charts that were not rendered are named in the summary.
-const MOST_NAMED: usize = 10;
 
 pub(crate) struct Review<'a> {
     /// Worst first.
@@ -50,6 +50,8 @@ pub(crate) struct Report<'a> {
     pub cluster: Option<&'a str>,
     /// Whether the baseline has all of its violation. `None` without a baseline.
     pub is_known: Option<bool>,
+    /// Those that stand in the way of editing the role.
+    pub gaps: Vec<&'a Gap>,
 }
 
 /// A place in a file that a report is about.
@@ -121,9 +123,11 @@ impl<'a> Review<'a> {
                 input,
                 cluster,
                 is_known: None,
+                gaps: Vec::new(),
             })
         });
         let mut reports: Vec<_> = reports.filter(keep).collect();
+        reports.iter_mut().for_each(|report| report.heed_gaps(survey));
         if survey.is_fleet && survey.inputs.iter().all(|input| input.provenances.is_some()) {
             reports.sort_by(|a, b| a.evaluation.role.cmp(&b.evaluation.role));
             let by_role = reports.chunk_by(|a, b| a.evaluation.role == b.evaluation.role);
@@ -146,7 +150,7 @@ impl<'a> Review<'a> {
 
     pub(crate) fn outcome(&self, fail_on: Severity) -> Outcome {
         let fails = self.violations().any(|it| it.evaluation.status.severity >= fail_on);
-        Outcome::of(self.survey.errors.is_empty(), fails)
+        self.survey.outcome(fails)
     }
 
     /// For one context of a fleet, or for all.
@@ -185,7 +189,7 @@ impl<'a> Review<'a> {
             self.totals_in_words().map(|it| format!("{it} `kubelet-access plan` has the steps.\n"));
         let contexts =
             String::from_iter(self.summaries().iter().map(|it| format!("{}\n", printable(it))));
-        contexts + &totals.unwrap_or_default() + &self.summary()
+        contexts + &totals.unwrap_or_default() + &self.summary() + &gap::lines(&self.survey.gaps)
     }
 
     pub(crate) fn summary(&self) -> String {
@@ -193,19 +197,15 @@ impl<'a> Review<'a> {
         let known = self.reports.iter().filter(|it| it.is_known == Some(true)).count();
         let noun = if known > 0 { "new violation" } else { "violation" };
         let (violations, roles) = (count(found, noun), count(self.reports.len(), "role"));
-        let unrendered = &self.survey.unrendered;
-        let mut verdict = match (found, self.survey.errors.is_empty()) {
-            (_, false) => format!("Incomplete: {violations} in what could be read."),
-            _ if !unrendered.is_empty() => format!("Incomplete: {violations} in what was read."),
+        let verdict = match found {
+            _ if !self.survey.gaps.is_empty() => {
+                let gaps = count(self.survey.gaps.len(), "gap");
+                format!("Incomplete: {violations} in what could be read, and {gaps}.")
+            }
             _ if self.reports.is_empty() => "No role grants kubelet access.".into(),
-            (0, _) => format!("No {noun}s in {roles}."),
+            0 => format!("No {noun}s in {roles}."),
             _ => format!("{violations} in {roles}."),
         };
-        if !unrendered.is_empty() {
-            let names = BTreeSet::from_iter(unrendered.iter().map(|it| &it.name));
-            let (total, names) = (names.len(), list(names, MOST_NAMED));
-            verdict += &format!(" {total} not rendered, or only in part: {names}.");
-        }
         match known {
             0 => verdict,
             _ => format!("{verdict} The baseline accepts {}.", count(known, "violation")),
@@ -217,8 +217,19 @@ impl<'a> Report<'a> {
     /// The same report with nothing left out.
     pub(crate) fn whole(&self) -> Self {
         let assessment = self.assessor.borrow_mut().assess(&self.evaluation.role, Detail::Whole);
-        let evaluation = assessment.evaluation.unwrap_or_else(|| self.evaluation.clone());
-        Self { evaluation, assessor: self.assessor.clone(), ..*self }
+        let mut evaluation = assessment.evaluation.unwrap_or_else(|| self.evaluation.clone());
+        gap::withhold_edits(&mut evaluation, &self.gaps);
+        Self { evaluation, assessor: self.assessor.clone(), gaps: self.gaps.clone(), ..*self }
+    }
+
+    fn heed_gaps(&mut self, survey: &'a Survey) {
+        if !self.action().is_some_and(gap::edits_the_role) {
+            return;
+        }
+        let all = survey.gaps.iter().chain(&survey.further_gaps).filter(|gap| self.input.has(gap));
+        let (role, provenances) = (&self.evaluation.role, self.input.provenances.as_ref());
+        self.gaps = gap::reaching(all, role, &mut self.assessor.borrow_mut(), provenances);
+        gap::withhold_edits(&mut self.evaluation, &self.gaps);
     }
 
     pub(crate) fn with_every_workload(&self) -> Cow<'_, Self> {
@@ -247,10 +258,12 @@ impl<'a> Report<'a> {
     /// A stock role that the files neither define, bind nor feed is not their business.
     pub(crate) fn is_of_concern(&self) -> bool {
         let Evaluation { role, status, .. } = &self.evaluation;
-        self.input.provenances.as_ref().is_none_or(|origins| origins.contains_key(&key_of(role)))
-            || role.kind == RoleKind::Role
-            || status.compliance != Compliance::System
-            || !status.subjects.is_empty()
+        let Some(provenances) = &self.input.provenances else { return true };
+        let is_untouched = !provenances.contains_key(&key_of(role))
+            && role.kind == RoleKind::ClusterRole
+            && status.compliance == Compliance::System
+            && status.subjects.is_empty();
+        !is_untouched && concerns_the_paths(provenances, &self.evaluation)
     }
 
     /// The finding to lead with, if the role deserves the reader's attention.

@@ -11,6 +11,7 @@ use crate::{
     outcome::{Error, Outcome, print},
     output::Format,
     review::{Report, Review},
+    survey::Question,
 };
 
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub(crate) struct Args {
     #[arg(value_parser = severity())]
     fail_on: Severity,
 
-    /// What `scan -o json` printed earlier. Only violations beyond it count
+    /// What `scan -o json` printed earlier. Only the violations and gaps beyond it count
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
 
@@ -32,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "output")]
     emit_exceptions: bool,
 
-    /// Draft exceptions for just this ClusterRole, whatever its action, in a policy that is named after it
+    /// Draft exceptions for just this ClusterRole, whatever its action
     #[arg(long, value_name = "NAME", requires = "emit_exceptions")]
     role: Option<String>,
 
@@ -47,7 +48,11 @@ fn severity() -> impl TypedValueParser<Value = Severity> {
 
 pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
-    let survey = args.input.load()?;
+    let question = if args.emit_exceptions { Question::WhatToChange } else { Question::WhoHolds };
+    let mut survey = args.input.load(question)?;
+    for gap in &mut survey.gaps {
+        gap.is_accepted = !survey.is_strict && baseline.as_ref().is_some_and(|it| it.lists(gap));
+    }
     let mut review = Review::of(&survey, Report::is_of_concern);
     for report in &mut review.reports {
         report.is_known = baseline.as_ref().map(|baseline| baseline.knows(report));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use comfy_table::{Table, presets};
 use kubelet_access_api::Subject;
 use kubelet_access_audit::{Caller, MissingGrant, Route, Usage};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     audit_log::{self, Summary},
-    escape,
+    escape, gap,
     outcome::{Error, Outcome, print},
 };
 
@@ -44,7 +44,16 @@ enum Format {
 }
 
 pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
-    let (Evidence { usage, .. }, summary) = audit_log::evidence(&args.files, &args.api_server_user);
+    let (Evidence { usage, .. }, mut summary) =
+        audit_log::evidence(&args.files, &args.api_server_user);
+    if let Some(loss) = usage.coverage().last_loss.filter(|loss| Some(*loss) > args.since) {
+        let after = time(loss + TimeDelta::seconds(1));
+        let cause = format!(
+            "a skipped record may have been any call. To judge by the rest, add --since {after}"
+        );
+        summary.fail(cause);
+    }
+    gap::say(&summary.gaps());
     if summary.events > 0 {
         let report = Report { usage, summary: &summary, since: args.since };
         print(&match args.output {
@@ -52,7 +61,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
             Format::Json => escape::json(&report.json()),
         })?;
     }
-    Ok(if summary.is_whole { Outcome::Clean } else { Outcome::Incomplete })
+    Ok(Outcome::of(summary.failures.is_empty(), false))
 }
 
 struct Report<'a> {
@@ -91,8 +100,9 @@ impl Report<'_> {
                 "detail": coverage.detail(self.since),
                 "events": self.summary.events,
                 "skipped": self.summary.skipped,
-                "complete": self.summary.is_whole,
+                "complete": self.summary.failures.is_empty(),
             },
+            "gaps": self.summary.gaps(),
         })
     }
 
@@ -130,7 +140,7 @@ impl Report<'_> {
         let span = self.usage.coverage().events;
         blocks.push(format!(
             "{}{callers} in {}{}.",
-            if self.summary.is_whole { "" } else { "Incomplete: " },
+            if self.summary.failures.is_empty() { "" } else { "Incomplete: " },
             count(self.summary.events, "event"),
             span.map_or(String::new(), |it| format!(", {} to {}", time(it.first), time(it.last))),
         ));

@@ -16,11 +16,13 @@ use serde_json::json;
 
 use crate::{
     escape,
-    holdings::{Action, Holding},
+    gap::{self, Gap},
+    holdings::{Action, Holding, Nearest},
     input,
     outcome::{self, Error, Outcome, print},
     output::columns,
     review::{Report, Review},
+    survey::Question,
 };
 
 #[derive(clap::Args)]
@@ -73,7 +75,7 @@ struct Row<'a> {
 struct IndirectRow<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     context: Option<&'a str>,
-    role: &'a str,
+    role: String,
     #[serde(flatten)]
     reacher: Reacher,
 }
@@ -103,7 +105,8 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     if args.indirect && !args.action.is_proxy() {
         return Err("--indirect traces the ways to exec: use it with `exec` or `proxy`".into());
     }
-    let survey = args.input.load()?;
+    let survey =
+        args.input.load(if args.indirect { Question::WhoCanBecome } else { Question::WhoHolds })?;
     let mut review = Review::of(&survey, |_| true);
     for report in &mut review.reports {
         if let Cow::Owned(mut whole) = report.with_every_workload() {
@@ -111,10 +114,9 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
             *report = whole;
         }
     }
-    let is_whole = survey.errors.is_empty();
     let rows = rows(&review, args.action);
     let indirect = args.indirect.then(|| indirect_rows(&review));
-    let mut answer = json!({"subjects": rows});
+    let mut answer = json!({"subjects": rows, "gaps": survey.gaps});
     if let Some(indirect) = &indirect {
         answer["indirect"] = json!(indirect);
     }
@@ -127,7 +129,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     print(&match args.output {
         Format::Table => {
             let lines = survey.lines_by_context(|context| count(total(context), "subject") + ".");
-            table(&rows, args.action, is_whole && survey.unrendered.is_empty())
+            table(&rows, args.action, &survey.gaps)
                 + &String::from_iter(lines.iter().map(|it| format!("{}\n", printable(it))))
                 + &indirect.as_deref().map(chains).unwrap_or_default()
         }
@@ -144,7 +146,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
             ));
         }
     }
-    Ok(Outcome::of(is_whole, rows.iter().any(|row| row.compliance == Compliance::Violation)))
+    Ok(survey.outcome(rows.iter().any(|row| row.compliance == Compliance::Violation)))
 }
 
 fn rows<'a>(review: &'a Review<'_>, action: Action) -> Vec<Row<'a>> {
@@ -169,17 +171,17 @@ fn rows_of<'a>(report: &'a Report<'_>, action: Action) -> impl Iterator<Item = R
 
 /// Each subject once, with its shortest chain.
 fn indirect_rows<'a>(review: &'a Review<'_>) -> Vec<IndirectRow<'a>> {
-    let mut nearest = BTreeMap::<_, IndirectRow<'_>>::new();
+    let mut by_context = BTreeMap::<_, Nearest>::new();
     for report in &review.reports {
-        let (context, role) = (report.cluster, &*report.evaluation.role.name);
+        let nearest = by_context.entry(report.cluster).or_default();
         for reacher in report.whole().evaluation.status.reached_by {
-            let key = (context, reacher.subject.clone());
-            if nearest.get(&key).is_none_or(|it| reacher.chain.len() < it.reacher.chain.len()) {
-                nearest.insert(key, IndirectRow { context, role, reacher });
-            }
+            nearest.add(report.evaluation.role.name.clone(), reacher);
         }
     }
-    nearest.into_values().collect()
+    let rows = by_context.into_iter().flat_map(|(context, nearest)| {
+        nearest.into_routes().map(move |(role, reacher)| IndirectRow { context, role, reacher })
+    });
+    rows.collect()
 }
 
 fn chains(rows: &[IndirectRow<'_>]) -> String {
@@ -198,10 +200,12 @@ fn subjects<'a>(rows: &[Row<'a>]) -> BTreeSet<(Option<&'a str>, Subject)> {
     rows.iter().map(|row| (row.context, row.subject.clone())).collect()
 }
 
-fn table(rows: &[Row<'_>], action: Action, is_whole: bool) -> String {
+fn table(rows: &[Row<'_>], action: Action, gaps: &[Gap]) -> String {
     let (found, action) = (count(subjects(rows).len(), "subject"), action.in_words());
-    let summary = match is_whole {
-        false => format!("Incomplete: {found} can {action} in what could be read.\n"),
+    let summary = match gaps.is_empty() {
+        false => {
+            format!("Incomplete: {found} can {action} in what could be read.{}\n", gap::lines(gaps))
+        }
         true if rows.is_empty() => format!("Nobody can {action}.\n"),
         true => format!("{found} can {action}.\n"),
     };

@@ -8,6 +8,7 @@ use crate::{
     Position, Problem, Source,
     documents::Document,
     outline::{Node, Shape, steps},
+    secrets::secret_spans,
 };
 
 /// How many bytes an excerpt shows of each of its parts. Minified JSON is all one line.
@@ -47,18 +48,27 @@ pub struct Excerpt<'a> {
 pub(crate) struct Page {
     pub source: Rc<Source>,
     pub document: Document,
-    /// Both are worked out on demand, since few documents are ever pointed at.
+    /// These are worked out on demand, since few documents are ever pointed at.
     outline: OnceCell<Option<Node>>,
     value: OnceCell<Value>,
+    secrets: OnceCell<Vec<Range<usize>>>,
 }
 
 impl Page {
     pub(crate) fn new(source: Rc<Source>, document: Document) -> Self {
-        Self { source, document, outline: OnceCell::new(), value: OnceCell::new() }
+        let (outline, value, secrets) = Default::default();
+        Self { source, document, outline, value, secrets }
     }
 
     pub(crate) fn text(&self) -> &str {
         &self.source.text[self.document.range.clone()]
+    }
+
+    /// Whether any of these bytes of the file are a Secret's content.
+    fn has_secret_in(&self, bytes: Range<usize>) -> bool {
+        let (start, secrets) =
+            (self.document.range.start, self.secrets.get_or_init(|| secret_spans(self.text())));
+        secrets.iter().any(|it| start + it.start < bytes.end && bytes.start < start + it.end)
     }
 
     pub(crate) fn problem(&self, offset: usize, cause: impl ToString) -> Problem {
@@ -131,7 +141,7 @@ impl Origin {
         Problem::new(self.file(), Some(self.position(field)), cause)
     }
 
-    /// The text at [`Self::position`].
+    /// The text at [`Self::position`]. A part that would show a Secret's content is empty.
     pub fn excerpt(&self, field: &str) -> Excerpt<'_> {
         let (text, span) = (&self.page.source.text, self.span(field));
         let line_from = |start: usize| {
@@ -142,11 +152,16 @@ impl Origin {
             &text[text.ceil_char_boundary(span.start.saturating_sub(EXCERPT_BYTES))..span.start];
         let field = line_from(span.start);
         let field = &field[..field.floor_char_boundary(span.len())];
+        let before = before.rsplit('\n').next().unwrap_or_default();
+        let (start, end) = (span.start, span.start + field.len());
+        let shown = |bytes: Range<usize>| {
+            if self.page.has_secret_in(bytes.clone()) { "" } else { &text[bytes] }
+        };
         Excerpt {
-            position: self.page.source.position(span.start),
-            before: before.rsplit('\n').next().unwrap_or_default(),
-            field,
-            after: line_from(span.start + field.len()),
+            position: self.page.source.position(start),
+            before: shown(start - before.len()..start),
+            field: shown(start..end),
+            after: shown(end..end + line_from(end).len()),
         }
     }
 
@@ -155,13 +170,17 @@ impl Origin {
         if let Some(stand_in) = &self.stand_in {
             return &stand_in.object;
         }
-        let Page { document, value, .. } = &*self.page;
-        let read = || crate::documents::parse(self.page.text(), document.is_json);
-        let root = value.get_or_init(|| read().unwrap_or_default());
-        self.steps_to("").iter().fold(root, |value, step| match step.parse::<usize>() {
+        self.steps_to("").iter().fold(self.document(), |value, step| match step.parse::<usize>() {
             Ok(index) => &value[index],
             Err(_) => &value[step],
         })
+    }
+
+    /// The whole document that holds the object, such as a List.
+    pub fn document(&self) -> &Value {
+        let Page { document, value, .. } = &*self.page;
+        let read = || crate::documents::parse(self.page.text(), document.is_json);
+        value.get_or_init(|| read().unwrap_or_default())
     }
 
     /// The template that Helm says it rendered the object from.

@@ -11,7 +11,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::{Position, Problem};
 
-const MAX_MIB: u64 = 64;
+pub(crate) const MAX_MIB: u64 = 64;
 const MILESTONE_BYTES: usize = 4096;
 
 /// The text of one file.

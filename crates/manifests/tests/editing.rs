@@ -3,7 +3,7 @@
 
 use std::{fs, path::Path};
 
-use kubelet_access_manifests::{Draft, Edit, Found, Manifest, Source, find};
+use kubelet_access_manifests::{Bounds, Draft, Edit, Found, Manifest, Source, find};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -78,10 +78,10 @@ fn several_files_are_all_saved_or_none_is() {
     });
     let text = |name| fs::read_to_string(folder.path().join(name)).unwrap();
     fs::write(folder.path().join("b"), "changed").unwrap();
-    assert!(Draft::save_all(&[&drafts[0], &drafts[1]]).is_err());
+    assert!(Bounds::around([folder.path()]).save(&[&drafts[0], &drafts[1]]).is_err());
     assert_eq!((text("a"), fs::read_dir(&folder).unwrap().count()), (format!("{HEAD}l: [a]"), 2));
     fs::write(folder.path().join("b"), text("a")).unwrap();
-    Draft::save_all(&[&drafts[0], &drafts[1]]).unwrap();
+    Bounds::around([folder.path()]).save(&[&drafts[0], &drafts[1]]).unwrap();
     assert_eq!([text("a"), text("b")], [0; 2].map(|_| format!("{HEAD}l: [a]\n---\nkind: New\n")));
 }
 
@@ -166,8 +166,12 @@ fn what_is_shared_is_refused() {
     }
 }
 
+fn save(draft: &Draft) -> Result<(), String> {
+    Bounds::around(draft.source().path()).save(&[draft]).map_err(|it| it.to_string())
+}
+
 fn draft_of(path: &Path) -> Draft {
-    let Some(Found::Source(source)) = find(path).next() else { panic!("unreadable") };
+    let Some(Found::Source(source)) = find(path).pop() else { panic!("unreadable") };
     let origin = source.manifests().next().unwrap().unwrap().origin;
     let mut draft = Draft::of(&origin);
     draft.edit(&origin, &[replace(0)]).unwrap();
@@ -183,13 +187,14 @@ fn saving_keeps_links_and_modes() {
     fs::write(&file, format!("{HEAD}l: [a]")).unwrap();
     fs::set_permissions(&file, fs::Permissions::from_mode(0o754)).unwrap();
     symlink("file", &link).unwrap();
-    draft_of(&link).save().unwrap();
+    save(&draft_of(&link)).unwrap();
     assert!(link.is_symlink());
     assert_eq!(fs::read_to_string(&file).unwrap(), format!("{HEAD}l: [x]"));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o754);
 
+    fs::write(&file, format!("{HEAD}l: [a]")).unwrap();
     fs::hard_link(&file, folder.path().join("twin")).unwrap();
-    assert!(draft_of(&file).save().unwrap_err().cause.contains("hard links"));
+    assert!(save(&draft_of(&file)).unwrap_err().contains("hard links"));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
 }
 
@@ -199,7 +204,7 @@ fn a_file_that_changed_meanwhile_is_not_overwritten() {
     fs::write(&file, format!("{HEAD}l: [a]")).unwrap();
     let draft = draft_of(file.path());
     fs::write(&file, "newer").unwrap();
-    assert!(draft.save().unwrap_err().cause.contains("has changed since it was read"));
+    assert!(save(&draft).unwrap_err().contains("has changed since it was read"));
     assert_eq!(fs::read_to_string(&file).unwrap(), "newer");
 }
 

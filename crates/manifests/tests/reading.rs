@@ -170,7 +170,7 @@ fn a_folder_may_hold_other_files() {
     ] {
         fs::write(folder.path().join(name), text).unwrap();
     }
-    let found = find(folder.path()).map(|found| match found {
+    let found = find(folder.path()).into_iter().map(|found| match found {
         Found::Source(source) => source.manifests().map(|it| it.is_ok()).collect(),
         _ => Vec::new(),
     });

@@ -48,6 +48,11 @@ fn a_fleet_is_read_as_far_as_rights_go_and_through_kubectl_too() {
     for command in formats.map(|it| format!("scan -o {it}")).into_iter().chain(others) {
         assert_contains(cluster.cli(&format!("{command} {both}")).stdout, "prod-eu");
     }
+    // Policies decide verdicts, so without them nothing is clean. Pods only add detail.
+    let partial = both.replace("--context prod-eu ", "");
+    let compliant = cluster.cli(&format!("explain system:monitoring {partial} -o json"));
+    assert_eq!(compliant.code, 2, "{compliant:?}");
+    assert_eq!(each(&compliant.json()["gaps"], "name"), ["the kind KubeletAccessPolicy"]);
     let baseline = cluster.write("baseline.json", &scan.stdout);
     cluster.cli(&format!("scan {both} --baseline {baseline}")).ok();
 
@@ -56,6 +61,17 @@ fn a_fleet_is_read_as_far_as_rights_go_and_through_kubectl_too() {
     assert_contains(&broken.stderr, "error: context refused: ");
     assert_contains(&broken.stderr, "error: context absent: the kubeconfig has no context absent");
     assert_contains(&broken.stdout, "Incomplete: 2 violations");
+
+    // Files may bind any role that every cluster has.
+    let roles = cluster.kubectl("get clusterroles -l kubernetes.io/bootstrapping -o json").json();
+    let names = roles["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["metadata"]["name"].as_str().unwrap());
+    let bindings = Value::from_iter(names.map(|name| binding(name, name, &[user("pat")])));
+    let file = cluster.write("bindings.json", bindings.to_string());
+    assert_eq!(cluster.cli(&format!("scan {file} -o json")).json()["gaps"], json!([]));
 
     let plugins = cluster.path("kubectl-plugins");
     fs::create_dir(&plugins).unwrap();

@@ -29,11 +29,12 @@ fn step(cluster: &Cluster, number: u8) -> Ran {
 /// Runs each command of a plan, and fills in the drafts of exceptions.
 pub(crate) fn follow(cluster: &Cluster, plan: &str) {
     for line in plan.lines().filter_map(|it| it.strip_prefix("       ")) {
-        if let Some(draft) = line.strip_prefix("kubectl apply -f ") {
+        if let Some(draft) = line.strip_prefix("kubectl create -f ") {
             cluster.shell(&format!(r#"sed -i 's/: ""/: filled in/' {draft}"#)).ok();
         }
         let ran = cluster.shell(line);
-        assert!(ran.code == 0 || ran.code == 1 && line.starts_with("kubelet-access"), "{ran:?}");
+        let is_ours = line.starts_with("kubelet-access") || line.contains("|| kubelet-access");
+        assert!(ran.code == 0 || ran.code == 1 && is_ours, "{ran:?}");
     }
 }
 
@@ -75,6 +76,10 @@ fn it_leads_from_violations_to_a_register_with_every_reason() {
     assert_contains(&plan, "To do: 1 Reconfigure, 1 Except.");
     assert_contains(&plan, "Owner: Helm release default/monitoring");
     follow(&cluster, &plan);
+    assert_contains(step(&cluster, 3).ok(), "No violations");
+    // A second draft for the role leaves the first as it is.
+    cluster.apply(binding("oncall", "cluster-admin", &[group("oncall")]));
+    follow(&cluster, &step(&cluster, 3).stdout);
     assert_contains(step(&cluster, 3).ok(), "No violations");
     step(&cluster, 4).ok();
 

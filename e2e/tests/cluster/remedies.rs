@@ -156,12 +156,8 @@ fn the_steps_for_a_cluster_end_its_violations() {
         for step in item["steps"].as_array().unwrap() {
             if step["command"].is_null() {
                 assert_eq!(action, "Except", "{step}");
-                let draft =
-                    fs::read_to_string(cluster.path("work/exception-cluster-admin.yaml")).unwrap();
-                cluster.write(
-                    "work/exception-cluster-admin.yaml",
-                    draft.replace("justification: \"\"", "justification: On call"),
-                );
+                let fill_in = r#"sed -i 's/justification: ""/justification: On call/' exception-*"#;
+                cluster.shell(fill_in).ok();
             }
             follow(&cluster, step);
         }

@@ -9,10 +9,7 @@ use super::{
     narrowing::Narrowing,
     show,
 };
-use crate::{
-    outcome, owner,
-    repository::{Environment, Provenance},
-};
+use crate::{outcome, owner, provenance::Provenance, repository::Environment};
 
 pub(super) struct Bases<'a> {
     pub judge: &'a Judge<'a>,
@@ -89,9 +86,7 @@ impl<'a> Bases<'a> {
             _ if provenance.is_patched => {
                 Err(format!("a patch{place} bears on its rules, and might not fit the new ones"))
             }
-            _ if case.is_some_and(|it| !it.is_seen_whole(self.judge.args)) => Err(format!(
-                "what is applied with it{place} was not rendered whole, and may need nodes/proxy"
-            )),
+            _ if let Some(gap) = case.and_then(Case::gap_in_the_way) => Err(gap),
             Some(case) => Ok(Some(case)),
             None if case
                 .is_some_and(|it| it.evaluation.status.compliance == Compliance::Inactive) =>

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::Utc;
 use kubelet_access_api::{Action, Compliance, FindingCode, KubeletAccessReport, Subresource};
 use kubelet_access_engine::{
-    Assessor, Evaluation, Evidence, Index, Key, Kind, Object, Remedy, text::mention,
+    Assessor, Evaluation, Evidence, Index, Key, Object, Remedy, text::mention,
 };
 use kubelet_access_manifests::Origin;
 
@@ -14,9 +14,11 @@ use super::{
     changes::{Changes, Holding},
 };
 use crate::{
-    keys::{cluster_key, key_of},
+    gap::{self, Gap},
+    keys::key_of,
     outcome::Error,
-    repository::{Environment, Provenance},
+    provenance::{Provenance, concerns_the_paths},
+    repository::{Environment, Repository},
     review::evaluate,
     stored::{Testimony, hear},
 };
@@ -32,6 +34,8 @@ pub(super) struct Case<'a> {
     /// For the action that was asked for, if it is wanted.
     pub remedy: Remedy,
     pub testimony: Option<Testimony<'a>>,
+    /// Those that stand in the way of editing the role.
+    pub gaps: Vec<&'a Gap>,
 }
 
 /// What the files are judged by.
@@ -73,12 +77,15 @@ impl Judge<'_> {
 
     pub(super) fn cases<'a>(
         &'a self,
-        environments: &'a [Environment],
+        repository: &'a Repository,
         changes: &Changes,
         action: Action,
     ) -> Vec<Case<'a>> {
         let mut cases = Vec::new();
-        for environment in environments {
+        // With --grant, the user answers for whatever was not read.
+        let gaps = repository.gaps.iter().chain(&repository.further_gaps);
+        let gaps = if self.args.grant.is_some() { Vec::new() } else { gaps.collect() };
+        for environment in &repository.environments {
             let objects = environment.objects.iter().chain(&self.additions).cloned();
             let index = Index::from_manifests(objects)
                 .with_resources(environment.resources.iter().cloned());
@@ -97,7 +104,9 @@ impl Judge<'_> {
                     is_wanted.then(|| assessor.remedy(role, action, self.api_groups.as_deref()));
                 let (provenance, testimony) =
                     (environment.provenances.get(&key_of(role)), heard.remove(role));
+                let provenances = Some(&environment.provenances);
                 cases.push(Case {
+                    gaps: gap::reaching(gaps.iter().copied(), role, &mut assessor, provenances),
                     environment,
                     provenance,
                     is_wanted,
@@ -126,24 +135,9 @@ impl Judge<'_> {
                 && (self.args.role.is_empty()
                     || is_asked_for(it)
                     || sources.contains(&it.role.name))
-                && self.concerns_the_paths(environment, it)
+                && concerns_the_paths(&environment.provenances, it)
         };
         all.iter().map(is_wanted).collect()
-    }
-
-    /// An overlay elsewhere is only read for what it does with the given files.
-    fn concerns_the_paths(&self, environment: &Environment, evaluation: &Evaluation) -> bool {
-        let bindings = evaluation.status.subjects.iter().flat_map(|holder| &holder.bindings);
-        let keys = bindings.map(|it| cluster_key(Kind::ClusterRoleBinding, &it.name));
-        let is_given = |key: Key| {
-            let is_in_the_paths =
-                |it: &Provenance| it.base.as_ref().is_some_and(|base| self.is_given(base));
-            environment
-                .provenances
-                .get(&key)
-                .is_some_and(|it| !environment.unasked.contains(&key) || is_in_the_paths(it))
-        };
-        environment.unasked.is_empty() || keys.chain([key_of(&evaluation.role)]).any(is_given)
     }
 }
 
@@ -158,9 +152,16 @@ impl Case<'_> {
         std::ptr::eq(self.environment, environment) && key_of(&self.evaluation.role) == *key
     }
 
-    /// To name the grant is to answer for holders that cannot be seen.
-    pub(super) fn is_seen_whole(&self, args: &Args) -> bool {
-        args.grant.is_some() || self.provenance.is_none_or(|it| it.is_complete)
+    /// Why a gap stops an edit, as the end of a sentence.
+    pub(super) fn gap_in_the_way(&self) -> Option<String> {
+        let (first, rest) = self.gaps.split_first()?;
+        let more =
+            if rest.is_empty() { String::new() } else { format!(" (and {} more)", rest.len()) };
+        Some(format!(
+            "what was not read may use it or change its holders: {first}{more}. {} If you know what the holders \
+             need, name that with --grant",
+            first.kind.cure()
+        ))
     }
 
     /// It stays the same when the files are read again.

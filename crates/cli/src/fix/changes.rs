@@ -31,15 +31,28 @@ pub(super) struct File {
     pub draft: Draft,
     /// To be said once the file is shown or written.
     pub notes: Vec<String>,
+    /// Whether it gains the role and the binding that holders move to. It must be written before they leave others.
+    pub adds_objects: bool,
+}
+
+impl File {
+    fn of(draft: Draft) -> Self {
+        Self { draft, notes: Vec::new(), adds_objects: false }
+    }
 }
 
 impl Changes {
     /// `draft` is of the file as the earlier changes have left it.
-    pub(super) fn keep(&mut self, draft: Draft, notes: impl IntoIterator<Item = String>) {
-        let first = || File { draft: draft.clone(), notes: Vec::new() };
+    pub(super) fn keep(
+        &mut self,
+        draft: Draft,
+        notes: impl IntoIterator<Item = String>,
+    ) -> &mut File {
+        let first = || File::of(draft.clone());
         let file = self.files.entry(key_of_source(draft.source())).or_insert_with(first);
         file.draft = file.draft.followed_by(&draft);
         file.notes.extend(notes);
+        file
     }
 
     pub(super) fn bytes(&self) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -54,7 +67,7 @@ pub(super) struct Drafts(Vec<File>);
 impl Drafts {
     pub(super) fn of(&mut self, origin: &Origin) -> &mut File {
         let position = self.0.iter().position(|it| it.draft.holds(origin)).unwrap_or_else(|| {
-            self.0.push(File { draft: Draft::of(origin), notes: Vec::new() });
+            self.0.push(File::of(Draft::of(origin)));
             self.0.len() - 1
         });
         &mut self.0[position]
@@ -62,7 +75,7 @@ impl Drafts {
 
     pub(super) fn add_to(self, changes: &mut Changes) {
         let edited = self.0.into_iter().filter(|it| it.draft.text() != it.draft.source().text());
-        edited.for_each(|it| changes.keep(it.draft, it.notes));
+        edited.for_each(|it| changes.keep(it.draft, it.notes).adds_objects |= it.adds_objects);
     }
 }
 

@@ -8,6 +8,7 @@ mod cases;
 mod changes;
 mod deployers;
 mod detours;
+mod diff;
 mod narrowing;
 mod passes;
 mod patches;
@@ -20,12 +21,13 @@ mod work;
 use std::rc::Rc;
 
 use kubelet_access_api::Action;
-use kubelet_access_manifests::Draft;
+use kubelet_access_manifests::{Draft, NotSaved};
 
 pub(crate) use self::{args::Args, detours::obstacles_in, refusals::command};
 use self::{args::Format, changes::Changes, work::Work};
 use crate::{
     connect::block_on,
+    gap, interrupt,
     outcome::{self, Error, Outcome, print},
     repository::Repository,
 };
@@ -38,10 +40,20 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     let (mut work, mut changes) = (Work::new(&args), Changes::default());
     let outcome = work.start().and_then(|start| {
         discover(&mut work, &start)?;
-        match args.output.filter(|_| args.prints_patches()) {
-            Some(format) => print_patches(&work, &start, format),
-            None => edit(&work, start.into(), &mut changes),
-        }
+        let start = Rc::new(start);
+        let outcome = match args.output.filter(|_| args.prints_patches()) {
+            Some(format) => print_patches(&work, &start, format)?,
+            None => edit(&work, &start, &mut changes)?,
+        };
+        // A filter is given a part of a cluster on purpose, and its status can stop an install.
+        let gaps = if args.is_filter() { &[][..] } else { &start.gaps };
+        gap::cures(gaps).into_iter().for_each(outcome::note);
+        let violates = outcome == Outcome::Violations && !args.allow_violations;
+        Ok(if outcome == Outcome::Incomplete {
+            outcome
+        } else {
+            gap::outcome(gaps, false, violates)
+        })
     });
     // Whatever happened, a filter passes on what it was given.
     work.texts(&changes)
@@ -49,15 +61,13 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         .filter(|_| args.is_filter())
         .map(|bytes| print(&bytes))
         .transpose()?;
-    outcome.map(|it| {
-        if args.allow_violations && it == Outcome::Violations { Outcome::Clean } else { it }
-    })
+    outcome
 }
 
 /// Asks a cluster for its API groups, if some wildcard takes them all in.
 fn discover(work: &mut Work<'_>, start: &Repository) -> Result<(), Error> {
     let (args, none) = (work.judge.args, Changes::default());
-    let cases = || work.judge.cases(&start.environments, &none, Action::ExpandWildcard);
+    let cases = || work.judge.cases(start, &none, Action::ExpandWildcard);
     if args.expand_wildcards && cases().iter().any(|it| it.remedy.needs_api_groups) {
         let groups = block_on(args.cluster.api_groups());
         let explain = |error| {
@@ -71,7 +81,7 @@ fn discover(work: &mut Work<'_>, start: &Repository) -> Result<(), Error> {
 }
 
 fn print_patches(work: &Work<'_>, start: &Repository, format: Format) -> Result<Outcome, Error> {
-    let cases = work.judge.cases(&start.environments, &Changes::default(), Action::ExpandWildcard);
+    let cases = work.judge.cases(start, &Changes::default(), Action::ExpandWildcard);
     let all = passes::patches_for(work, start, &cases);
     for patch in &all {
         show::caveats(&patch.case.evaluation).for_each(outcome::note);
@@ -82,26 +92,26 @@ fn print_patches(work: &Work<'_>, start: &Repository, format: Format) -> Result<
     }
     let violates = cases.iter().any(|it| it.is_wanted);
     if !violates {
-        outcome::note("nothing to narrow");
+        nothing_to_narrow(start);
     }
     print(&patches::printed(format, start, &all)?)?;
     Ok(Outcome::of(true, violates))
 }
 
 /// `kept` gets the changes once they stand.
-fn edit(work: &Work<'_>, start: Rc<Repository>, kept: &mut Changes) -> Result<Outcome, Error> {
+fn edit(work: &Work<'_>, start: &Rc<Repository>, kept: &mut Changes) -> Result<Outcome, Error> {
     let args = work.judge.args;
-    let first = work.judge.cases(&start.environments, &Changes::default(), Action::Reconfigure);
-    let attempt = passes::run(work, &start, &first)?;
+    let first = work.judge.cases(start, &Changes::default(), Action::Reconfigure);
+    let attempt = passes::run(work, start, &first)?;
     let mut changes = attempt.changes.clone();
     let has_refused = reconfiguring::make_loose(work, &first, &mut changes);
     let has_work = first.iter().any(|it| it.is_wanted) || has_refused || !changes.files.is_empty();
     if !has_work {
-        outcome::note("nothing to narrow");
+        nothing_to_narrow(start);
     }
-    let is_saved = !args.write || args.is_filter() || save(&mut changes, args.is_all_or_nothing())?;
+    let is_saved = !args.write || args.is_filter() || save(work, &attempt.stages, &mut changes)?;
     let is_whole = is_saved && !changes.has_failed;
-    report(args, &changes)?;
+    report(args, start, &changes)?;
     *kept = changes;
     if !args.write && !args.is_filter() {
         return Ok(Outcome::of(is_whole, has_work));
@@ -115,10 +125,15 @@ fn edit(work: &Work<'_>, start: Rc<Repository>, kept: &mut Changes) -> Result<Ou
     Ok(Outcome::of(is_whole, has_refused || !left.is_empty()))
 }
 
-fn report(args: &Args, changes: &Changes) -> Result<(), Error> {
-    for file in changes.files.values() {
+fn nothing_to_narrow(start: &Repository) {
+    let limit = if start.gaps.is_empty() { "" } else { " in what could be read" };
+    outcome::note(format_args!("nothing to narrow{limit}"));
+}
+
+fn report(args: &Args, start: &Repository, changes: &Changes) -> Result<(), Error> {
+    for (path, file) in &changes.files {
         if !args.is_filter() {
-            print(&show::diff(&file.draft))?;
+            diff::print(&file.draft, start.secret_files.contains(path))?;
         }
         file.notes.iter().for_each(outcome::note);
     }
@@ -132,15 +147,22 @@ fn report(args: &Args, changes: &Changes) -> Result<(), Error> {
 }
 
 /// Returns whether every file was written, and forgets those that were not.
-fn save(changes: &mut Changes, is_all_or_nothing: bool) -> Result<bool, Error> {
-    let before = changes.files.len();
-    if is_all_or_nothing {
-        let drafts = Vec::from_iter(changes.files.values().map(|it| &it.draft));
-        Draft::save_all(&drafts).map_err(|problem| format!("{problem}. No file was changed"))?;
-    } else {
-        changes
-            .files
-            .retain(|_, file| file.draft.save().inspect_err(|it| outcome::error(it)).is_ok());
+fn save(work: &Work<'_>, stages: &[Changes], changes: &mut Changes) -> Result<bool, Error> {
+    let (before, texts) = (changes.files.len(), work.texts(changes));
+    let save = |drafts: &[&Draft]| interrupt::hold_back(|| texts.bounds().save(drafts));
+    if !work.judge.args.is_all_or_nothing() {
+        let report = |it: &NotSaved| outcome::error(&it.problem);
+        changes.files.retain(|_, file| save(&[&file.draft]).inspect_err(report).is_ok());
+        return Ok(changes.files.len() == before);
     }
-    Ok(changes.files.len() == before)
+    // Wherever a crash stops this, no holder lacks what it needs.
+    let mut drafts = Vec::new();
+    for stage in stages.iter().chain([&*changes]) {
+        let mut files = Vec::from_iter(stage.files.iter());
+        files.retain(|(path, _)| changes.files.contains_key(*path));
+        files.sort_by_key(|(_, file)| !file.adds_objects);
+        drafts.extend(files.into_iter().map(|(_, file)| &file.draft));
+    }
+    save(&drafts)?;
+    Ok(true)
 }

@@ -27,6 +27,8 @@ pub(super) struct Attempt<'a> {
     work: &'a Work<'a>,
     pub state: Rc<Repository>,
     pub changes: Changes,
+    /// The files as they are to be on the way to `changes`. With each, every holder has the access that it needs.
+    pub stages: Vec<Changes>,
 }
 
 /// Makes every edit that was asked for. `first` are the cases of `start`, with their detours.
@@ -41,9 +43,13 @@ pub(super) fn run<'a>(
         would not end its violation";
     let args = work.judge.args;
     let mut chosen = BTreeSet::from_iter(detours(first).into_keys().filter(|_| args.reconfigure));
+    for case in first.iter().filter(|case| !case.gaps.is_empty()) {
+        chosen.remove(&case.id());
+    }
     let mut said = outcome::Messages::default();
     loop {
-        let mut attempt = Attempt { work, state: start.clone(), changes: Changes::default() };
+        let mut attempt =
+            Attempt { work, state: start.clone(), changes: Changes::default(), stages: Vec::new() };
         let (granted, messages) = outcome::hold(|| attempt.make_all(&chosen));
         said.add(messages);
         let last =
@@ -56,6 +62,7 @@ pub(super) fn run<'a>(
             args.is_all_or_nothing().then(|| attempt.check(start, first, &last)).transpose()?;
             if let Some(granted) = granted.filter(|_| args.until == Some(Stage::Grant)) {
                 attempt.changes.files = granted.files;
+                attempt.stages.clear();
             }
             return Ok(attempt);
         }
@@ -94,7 +101,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn cases(&self, action: Action) -> Vec<Case<'_>> {
-        self.work.judge.cases(&self.state.environments, &self.changes, action)
+        self.work.judge.cases(&self.state, &self.changes, action)
     }
 
     fn pass(&mut self, make: impl FnOnce(&Self, &mut Changes)) {
@@ -112,17 +119,14 @@ impl<'a> Attempt<'a> {
         let granted = args.until.map(|_| {
             self.pass(|it, changes| {
                 let cases = it.cases(Action::Reconfigure);
-                let moving = Vec::from_iter(cases.iter().filter(|it| chosen.contains(&it.id())));
-                let is_due = moving
-                    .iter()
-                    .flat_map(|it| &it.evaluation.status.recommendation)
-                    .any(|it| !it.add.is_empty());
-                it.narrow(&cases, if is_due { &moving } else { &[] }, Extent::GrantOnly, changes);
+                it.narrow(&cases, &lacking_grants(&cases, chosen), Extent::GrantOnly, changes);
             });
             self.changes.clone()
         });
         if args.reconfigure {
+            self.add_stage(chosen);
             self.pass(|it, changes| reconfiguring::make(work, &it.state, chosen, changes));
+            self.add_stage(chosen);
         }
         if args.until.is_some() {
             return granted;
@@ -136,6 +140,7 @@ impl<'a> Attempt<'a> {
             self.pass(|it, changes| {
                 restructuring::make(&work.judge, &it.cases(action), action, changes)
             });
+            self.add_stage(chosen);
         }
         match args.output.filter(|it| *it != Format::Diff) {
             Some(format) => self.add_to_deployers(format),
@@ -147,6 +152,26 @@ impl<'a> Attempt<'a> {
             }),
         }
         None
+    }
+
+    /// The changes so far, with the grants that the `chosen` scrapers need once they are moved.
+    fn add_stage(&mut self, chosen: &BTreeSet<Id>) {
+        let (args, mut stage) = (self.work.judge.args, self.changes.clone());
+        if !args.write {
+            return;
+        }
+        let cases = if chosen.is_empty() { Vec::new() } else { self.cases(Action::Reconfigure) };
+        let moving = lacking_grants(&cases, chosen);
+        // The last pass says what there is to say.
+        outcome::hold(|| match args.output {
+            Some(format) => {
+                let grants = Vec::from_iter(moving.iter().filter_map(|case| Patch::granting(case)));
+                deployers::write(self.work, format, &self.state, &grants, &mut stage);
+            }
+            None => self.narrow(&cases, &moving, Extent::GrantOnly, &mut stage),
+        });
+        drop(cases);
+        self.stages.push(stage);
     }
 
     /// A chart's value is tried first. If the chart is rendered here and still grants as much, it gets a patch.
@@ -199,14 +224,14 @@ impl<'a> Attempt<'a> {
             .flat_map(Case::holdings)
             .filter(|it| !left.contains(it) && !self.changes.ended.contains(it));
         let lacking = BTreeSet::from_iter(first.iter().flat_map(Case::missing_grants));
-        let mut unrendered =
-            self.state.unrendered.iter().filter(|it| !start.unrendered.contains(it));
+        let known = BTreeSet::from_iter(
+            start.gaps.iter().chain(&start.further_gaps).map(|it| (it.kind, &it.name)),
+        );
+        let mut gaps = self.state.gaps.iter().chain(&self.state.further_gaps);
         let harm = if self.changes.has_failed {
             "some file could not be edited".into()
-        } else if let Some(error) =
-            self.state.errors.first().cloned().or(unrendered.next().map(ToString::to_string))
-        {
-            format!("afterwards {error}")
+        } else if let Some(gap) = gaps.find(|it| !known.contains(&(it.kind, &it.name))) {
+            format!("afterwards {gap}")
         } else if let Some((environment, role, subject)) = lost.next() {
             let place = environment.map(|it| format!(" in {}", mention(it))).unwrap_or_default();
             format!(
@@ -223,6 +248,13 @@ impl<'a> Attempt<'a> {
         };
         Err(format!("nothing was changed: {harm}"))
     }
+}
+
+/// The cases of the `chosen` roles, unless none of them needs a further grant.
+fn lacking_grants<'a>(cases: &'a [Case<'a>], chosen: &BTreeSet<Id>) -> Vec<&'a Case<'a>> {
+    let moving = Vec::from_iter(cases.iter().filter(|case| chosen.contains(&case.id())));
+    let mut advice = moving.iter().flat_map(|case| &case.evaluation.status.recommendation);
+    if advice.any(|it| !it.add.is_empty()) { moving } else { Vec::new() }
 }
 
 /// `cases` have the remedy that spells out a wildcard.
@@ -252,6 +284,10 @@ pub(super) fn patches_for<'a>(
             })
         });
     let expanded = expanded.into_iter().filter_map(|case| {
+        if let Some(gap) = case.gap_in_the_way() {
+            case.warn(format_args!(" is not expanded, since {gap}"));
+            return None;
+        }
         case.remedy
             .remarks
             .iter()

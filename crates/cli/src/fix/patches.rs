@@ -1,7 +1,7 @@
 //! A narrowing as something to add to a kustomization, or to the object of Flux or Argo CD that deploys the role.
 
 use kubelet_access_api::Operation;
-use kubelet_access_engine::text::printable;
+use kubelet_access_engine::{Change, text::printable};
 use kubelet_access_manifests::Origin;
 use serde_json::{Value, json};
 
@@ -24,7 +24,15 @@ pub(super) struct Patch<'a> {
     pub values: Vec<String>,
 }
 
-impl Patch<'_> {
+impl<'a> Patch<'a> {
+    /// One that adds the narrow grant, and leaves `nodes/proxy`.
+    pub(super) fn granting(case: &'a Case<'a>) -> Option<Self> {
+        let (role, advice) =
+            (case.provenance?.origin.object(), case.evaluation.status.recommendation.as_ref()?);
+        let operations = Change::narrowing(role, &advice.add, true).operations(role)?;
+        (!operations.is_empty()).then(|| Self { case, operations, values: Vec::new() })
+    }
+
     fn entry(&self, format: Format) -> Value {
         // kustomize reads a target's name as a regular expression.
         let escape = |it| r"\.+*?()|[]{}^$".contains(it).then_some('\\').into_iter().chain([it]);

@@ -40,7 +40,7 @@ pub(super) fn make(
     chosen: &BTreeSet<Id>,
     changes: &mut Changes,
 ) {
-    let cases = work.judge.cases(&state.environments, changes, Action::Reconfigure);
+    let cases = work.judge.cases(state, changes, Action::Reconfigure);
     let before = detours(&cases);
     let sources = state
         .files
@@ -58,11 +58,8 @@ pub(super) fn make(
             continue;
         }
         trial.keep(draft, []);
-        let after = detours(&work.judge.cases(
-            &work.read_again(&trial).environments,
-            &trial,
-            Action::Reconfigure,
-        ));
+        let after =
+            detours(&work.judge.cases(&work.read_again(&trial), &trial, Action::Reconfigure));
         if chosen.iter().any(|id| after.get(id) < before.get(id)) {
             keep(&rewrite, &mut drafts, None);
         }

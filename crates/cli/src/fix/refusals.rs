@@ -81,16 +81,14 @@ fn vet(args: &Args, case: &Case<'_>, environments: &[&str]) -> bool {
         _ => {}
     }
     let is_aggregate = !recommendation.source_roles.is_empty();
+    if !reasons.is_empty() && !is_aggregate && args.reconfigure {
+        reasons.extend(case.gap_in_the_way().map(|gap| format!("since {gap}")));
+    }
     match origin {
         // Its sources violate too, and are dealt with in their own right.
         _ if is_aggregate => return false,
         _ if !reasons.is_empty() => {}
-        _ if !case.is_seen_whole(args) => {
-            reasons.push(
-                "since what is applied with it was not rendered whole, and may need nodes/proxy"
-                    .into(),
-            );
-        }
+        _ if let Some(gap) = case.gap_in_the_way() => reasons.push(format!("since {gap}")),
         // The operator would wait for evidence, and so has no blocker.
         _ if recommendation.patch.is_some() && recommendation.action != Some(Action::Narrow) => {
             reasons.push(

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     bases::editable,
     cases::{Case, Judge},
-    changes::{Changes, Drafts, patch},
+    changes::{Changes, Drafts, File, patch},
 };
 
 /// An edit to one written object, with the objects that are to follow it in its file.
@@ -29,7 +29,8 @@ pub(super) fn make(judge: &Judge<'_>, cases: &[Case<'_>], action: Action, change
             }
             continue;
         }
-        if action == Action::Split && !case.is_seen_whole(judge.args) {
+        if let Some(gap) = case.gap_in_the_way() {
+            case.warn(format_args!(" is not {verb}, since {gap}"));
             continue;
         }
         let before = drafts.clone();
@@ -95,7 +96,8 @@ impl Placed<'_> {
                 "an overlay changes the subjects that are written here: edit it by hand",
             );
         };
-        let draft = &mut drafts.of(origin).draft;
+        let File { draft, adds_objects, .. } = drafts.of(origin);
+        *adds_objects |= !created.is_empty();
         patch(draft, origin, &operations)
             .and_then(|_| draft.add_after(origin, created))
             .map_err(|it| it.to_string())

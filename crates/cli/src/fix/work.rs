@@ -6,14 +6,16 @@ use kubelet_access_manifests::Content;
 
 use super::{args::Args, cases::Judge, changes::Changes, detours::rewrites};
 use crate::{
+    gap,
     outcome::{self, Error},
-    repository::{Environment, Options, Repository, Texts},
+    repository::{Environment, Options, Renderings, Repository, Texts, texts_around},
     stored::read_reports,
 };
 
 pub(super) struct Work<'a> {
     pub judge: Judge<'a>,
     texts: Texts,
+    renderings: Renderings,
     manifests: Vec<PathBuf>,
     /// Files of configuration or values, with no Kubernetes object, that were named for `--reconfigure`.
     pub bare: Vec<&'a Path>,
@@ -21,7 +23,7 @@ pub(super) struct Work<'a> {
 
 impl<'a> Work<'a> {
     pub(super) fn new(args: &'a Args) -> Self {
-        let texts = Texts::for_editing();
+        let texts = texts_around(&args.paths).for_editing();
         let is_bare = |path: &&Path| {
             let open = || texts.open(path).into_iter();
             let mut contents = open().flat_map(|it| it.contents());
@@ -41,17 +43,24 @@ impl<'a> Work<'a> {
             api_groups: None,
             resolved,
         };
-        Self { judge, manifests: manifests.into_iter().map(Into::into).collect(), bare, texts }
+        Self {
+            judge,
+            manifests: manifests.into_iter().map(Into::into).collect(),
+            bare,
+            texts,
+            renderings: Renderings::kept(),
+        }
     }
 
     /// Reads all that was given, and says what is wrong with it.
     pub(super) fn start(&mut self) -> Result<Repository, Error> {
         let (mut state, args) = (self.read(&Changes::default()), self.judge.args);
-        self.judge.additions = args.setting.additions(&mut state.errors);
+        self.judge.additions = args.setting.additions(&mut state.gaps);
         self.judge.additions.extend(args.grant.as_deref().cloned());
-        self.judge.evidence = args.logs.evidence(&mut state.errors);
+        self.judge.evidence = args.logs.evidence(&mut state.gaps);
+        gap::say(&state.gaps);
         self.judge.reports = args.reports.as_deref().map_or(Ok(Vec::new()), read_reports)?;
-        if !state.errors.is_empty() {
+        if state.gaps.iter().any(|gap| args.setting.strict || gap.kind.is_bad_input()) {
             return Err("nothing was changed: what could not be read may need nodes/proxy".into());
         }
         self.judge.check_roles(&state.environments)?;
@@ -67,14 +76,14 @@ impl<'a> Work<'a> {
             return Repository { environments: vec![Environment::default()], ..Default::default() };
         }
         let options = Options {
-            finds_overlays: true,
-            texts: self.texts(changes),
-            ..self.judge.args.setting.options()
+            reads_surroundings: true,
+            renderings: self.renderings.clone(),
+            ..self.judge.args.setting.options(self.texts(changes))
         };
         Repository::read(&self.manifests, &options)
     }
 
-    /// Says nothing, since what there is to say has been said.
+    /// Reads again without repeating warnings.
     pub(super) fn read_again(&self, changes: &Changes) -> Repository {
         outcome::hold(|| self.read(changes)).0
     }

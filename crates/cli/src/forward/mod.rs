@@ -15,6 +15,7 @@ use self::receiver::Receiver;
 use crate::{
     audit_log::{self, Entry},
     connect::block_on,
+    gap,
     outcome::{self, Error, Outcome},
 };
 
@@ -50,7 +51,7 @@ pub(crate) fn main(Args { files, receiver }: Args) -> Result<Outcome, Error> {
         }
         let summary = reader.join().map_err(|_| "cannot read the input")?;
         outcome::note(format_args!("forwarded {sent} of {}", count(summary.events, "event")));
-        Ok(if summary.is_whole { Outcome::Clean } else { Outcome::Incomplete })
+        Ok(Outcome::of(summary.failures.is_empty(), false))
     })
 }
 
@@ -60,7 +61,11 @@ fn read(files: &[PathBuf], sender: &mpsc::Sender<String>) -> audit_log::Summary 
         sender.blocking_send(json).map_or(ControlFlow::Break(()), ControlFlow::Continue)
     };
     let mut summary = audit_log::read(files, |entry| {
-        let Entry::Event(event) = entry else { return send(GAP.into()) };
+        let event = match entry {
+            Entry::Event(event) => event,
+            Entry::Loss => return send(GAP.into()),
+            Entry::EndOfFile => return ControlFlow::Continue(()),
+        };
         // The operator counts only time in which it can see that the log was being written.
         let is_overdue = last_sent.is_none_or(|last| (event.time() - last).abs() >= PULSE);
         let reduced = event.reduced().or_else(|| is_overdue.then(|| event.pulse()));
@@ -76,9 +81,10 @@ fn read(files: &[PathBuf], sender: &mpsc::Sender<String>) -> audit_log::Summary 
     });
     if oversized > 0 {
         let (events, limit) = (count(oversized, "event"), BATCH_BYTES >> 10);
-        outcome::error(format_args!("left out {events} of over {limit} KiB even when reduced"));
-        summary.is_whole = false;
+        let cause = format!("left out {events} of over {limit} KiB even when reduced");
+        summary.fail(cause);
     }
+    gap::say(&summary.gaps());
     summary
 }
 

@@ -7,7 +7,10 @@ use kubelet_access_engine::text::printable;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{drawing, words};
-use crate::review::{Report, Review};
+use crate::{
+    gap,
+    review::{Report, Review},
+};
 
 const NOTHING_EXTERNAL: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -56,9 +59,9 @@ fn summary(review: &Review<'_>) -> Markup {
         h1 { "Kubelet access" }
         p #summary { (review.summary()) }
         @for line in review.summaries() { div { (printable(&line)) } }
-        @for error in &survey.errors { p.gap { b { "Not understood: " } (printable(error)) } }
+        @for line in gap::summary(&survey.gaps) { p { (printable(&line)) } }
+        @for gap in &survey.gaps { p.gap { b { "Gap: " } (printable(&gap.to_string())) } }
         @for unseen in &survey.unseen { p.gap { b { "Not visible: " } (printable(unseen)) } }
-        @for gap in &survey.unrendered { p.gap { (printable(&gap.to_string())) } }
         ul.counts {
             @for verdict in VERDICTS { li { b.(verdict) { (having(verdict)) } " " (verdict) } }
         }

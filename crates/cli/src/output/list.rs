@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     escape::{Escaping, Quoted},
@@ -14,6 +14,7 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 struct List<'r, 'a> {
     api_version: &'static str,
+    gaps: Quoted<Value>,
     items: Items<'r, 'a>,
     kind: &'static str,
 }
@@ -29,7 +30,12 @@ impl Serialize for Items<'_, '_> {
 }
 
 fn list<'r, 'a>(review: &'r Review<'a>) -> List<'r, 'a> {
-    List { api_version: "v1", items: Items(&review.reports), kind: "List" }
+    List {
+        api_version: "v1",
+        gaps: Quoted(json!(review.survey.gaps)),
+        items: Items(&review.reports),
+        kind: "List",
+    }
 }
 
 pub(super) fn write_json(out: &mut dyn Write, review: &Review<'_>) -> io::Result<()> {

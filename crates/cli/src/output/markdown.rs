@@ -5,20 +5,20 @@ use std::fmt::Display;
 use kubelet_access_engine::text::printable;
 
 use super::words;
-use crate::review::{Mark, Report, Review};
+use crate::{
+    gap,
+    review::{Mark, Report, Review},
+};
 
 pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
     let mut blocks = vec!["## Kubelet access".into(), review.summary()];
     blocks.extend(Some(bullets(review.summaries().iter().map(escape))).filter(|it| !it.is_empty()));
     let survey = review.survey;
-    let unrendered = Vec::from_iter(survey.unrendered.iter().map(ToString::to_string));
-    for (heading, gaps) in [
-        ("Not understood", &survey.errors),
-        ("Not visible", &survey.unseen),
-        ("Not rendered", &unrendered),
-    ] {
-        if !gaps.is_empty() {
-            blocks.extend([format!("**{heading}**"), bullets(gaps.iter().map(code))]);
+    blocks.extend(gap::summary(&survey.gaps).iter().map(escape));
+    let gaps = Vec::from_iter(survey.gaps.iter().map(ToString::to_string));
+    for (heading, lines) in [("Gaps", &gaps), ("Not visible", &survey.unseen)] {
+        if !lines.is_empty() {
+            blocks.extend([format!("**{heading}**"), bullets(lines.iter().map(code))]);
         }
     }
     blocks.extend((!review.reports.is_empty()).then(|| table(review)));

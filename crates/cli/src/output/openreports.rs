@@ -11,7 +11,6 @@ pub(super) fn list(review: &Review<'_>) -> Value {
     for report in &review.reports {
         list.add(&report.evaluation, report.cluster);
     }
-    let is_whole = review.survey.errors.is_empty() && review.survey.unrendered.is_empty();
-    let incomplete = (!is_whole).then(|| review.summary());
-    list.to_json(incomplete.as_deref(), Utc::now())
+    let gaps = Vec::from_iter(review.survey.gaps.iter().map(ToString::to_string));
+    list.to_json(&gaps, Utc::now())
 }

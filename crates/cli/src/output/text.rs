@@ -12,7 +12,7 @@ use kubelet_access_manifests::Position;
 
 use super::words;
 use crate::{
-    fix, outcome,
+    fix, gap, outcome,
     review::{Mark, Report, Review},
 };
 
@@ -70,7 +70,8 @@ pub(crate) fn explanation(review: &Review<'_>) -> String {
         remarks.extend(narrowing.map(|line| Remark::new("narrowing", [line])));
         diagnostic(report, remarks)
     });
-    let incomplete = (!review.survey.errors.is_empty()).then(|| review.summary());
+    let gaps = &review.survey.gaps;
+    let incomplete = (!gaps.is_empty()).then(|| review.summary() + &gap::lines(gaps));
     Vec::from_iter(blocks.chain(incomplete)).join("\n\n") + "\n"
 }
 
@@ -107,7 +108,8 @@ fn advice(report: &Report<'_>) -> Vec<Remark> {
     let mut remarks = Vec::from_iter(report.advice().map(|it| Remark::new("help", [it])));
     remarks.extend(report.blockers().map(|it| Remark::new("note", [words::blocker(report, it)])));
     remarks.extend(report.caveats().map(|it| Remark::new("note", [it])));
-    let command = report.input.provenances.as_ref().and_then(|_| fix::command(&report.evaluation));
+    let can_be_fixed = report.input.provenances.is_some() && report.gaps.is_empty();
+    let command = can_be_fixed.then(|| fix::command(&report.evaluation)).flatten();
     let is_verified =
         report.evaluation.status.recommendation.as_ref().is_some_and(|it| it.verified);
     let when = if is_verified { "" } else { "Once you have checked, " };

@@ -26,12 +26,12 @@ use crate::{
     connect::{Target, runtime, within_time},
     escape, fix,
     fleet::CLUSTERS_AT_ONCE,
-    input::Input,
     keys::{cluster_key, key_of},
     outcome,
     owner::{self, Owner},
     review::{Report, evaluate},
     stored::hear,
+    survey::Input,
 };
 
 pub(super) struct Cluster {
@@ -335,7 +335,7 @@ impl Store for Cluster {
     }
 
     fn apply(&self, _: &Subject<'_, '_>, file: &str) -> Step {
-        run("Apply it.", self.kubectl(&["apply", "-f", file]))
+        run("Create the policy.", self.kubectl(&["create", "-f", file]))
     }
 
     fn learn(&self, subject: &Subject<'_, '_>) -> Vec<Step> {

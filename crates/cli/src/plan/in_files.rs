@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use kubelet_access_api::Action;
 use kubelet_access_engine::{
-    Change, Edit, Key, Kind, Remedy, report_name,
-    text::{list, mention},
+    Change, Edit, Key, Kind, Remedy, digest, report_name,
+    text::{clip, list, mention},
 };
 use serde_json::{Value, json};
 
-use super::shell::line;
+use super::shell::{into_new_file, line};
 use super::steps::{Step, Store, Subject, by_hand, run};
 use crate::{
     escape,
     keys::{cluster_key, key_of},
     owner::{self, Owner, OwnerKind},
-    repository::Provenance,
+    provenance::Provenance,
     review::{Mark, Report},
 };
 
@@ -49,11 +49,8 @@ fn fix(subject: &Subject<'_, '_>, flags: &[&str]) -> Option<String> {
     let peers =
         subject.peers.iter().filter(|_| flags.contains(&"--reconfigure")).map(|(it, _)| *it);
     let roles = BTreeSet::from_iter([subject.report].into_iter().chain(peers).map(role_flag));
-    let is_partial = provenance(subject.report).is_some_and(|it| !it.is_complete);
-    let pull = (is_partial && !subject.args.pulls_charts()).then_some("--pull-charts");
     let write = (!subject.args.reads_stdin()).then_some("--write");
-    let words =
-        roles.iter().map(String::as_str).chain(flags.iter().copied()).chain(pull).chain(write);
+    let words = roles.iter().map(String::as_str).chain(flags.iter().copied()).chain(write);
     subject.command("fix", &Vec::from_iter(words))
 }
 
@@ -73,9 +70,9 @@ fn split(subject: &Subject<'_, '_>, remedy: &Remedy) -> Vec<Step> {
         .iter()
         .filter_map(|it| if let Change::Create(object) = &it.change { Some(object) } else { None });
     let all = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects)});
-    let file = format!("split-{}.json", report_name(&subject.report.evaluation.role));
-    let write =
-        line(["printf", "%s", &escape::compact_json(&all)]).map(|it| format!("{it} > {file}"));
+    let (role, json) = (report_name(&subject.report.evaluation.role), escape::compact_json(&all));
+    let file = format!("split-{}-{:08x}.json", clip(&role, 200), digest([&json]) as u32);
+    let write = into_new_file(line(["printf", "%s", &json]), &file);
     let text = "Write roles of their own for those holders. Put the file with the manifests, and roll that out.";
     [run(text, write)].into_iter().chain(unbind(subject, remedy, ".")).collect()
 }
@@ -144,8 +141,9 @@ fn edit_role(subject: &Subject<'_, '_>, text: &str, flags: &[&str]) -> Vec<Step>
                 } else {
                     flags.into()
                 };
-                let filter =
-                    line(["kubelet-access", "fix", "-", &role].into_iter().chain(own).chain(tls));
+                let version = subject.version_flag();
+                let words = ["kubelet-access", "fix", "-", &role].into_iter().chain(own);
+                let filter = line(words.chain(tls).chain(version.as_deref()));
                 format!("post-render it with `{}`", filter.unwrap_or_default())
             });
             by_hand(format!(

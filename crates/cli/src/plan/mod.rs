@@ -24,11 +24,12 @@ use self::{
     steps::{Step, Subject},
 };
 use crate::{
-    escape, input,
+    escape, gap, input,
     outcome::{Error, Outcome, print},
     output::blocker_message,
     owner::Owner,
     review::{Report, Review},
+    survey::Question,
 };
 
 #[derive(clap::Args)]
@@ -45,7 +46,7 @@ pub(crate) struct Args {
 enum Format {
     /// Totals, then each role with its steps
     Text,
-    /// `totals`, `items`, and in `narrowed` the roles whose source has yet to follow
+    /// `totals`, `items`, `gaps`, and in `narrowed` the roles whose source has yet to follow
     Json,
     /// The same as YAML
     Yaml,
@@ -61,13 +62,15 @@ struct Item<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<Owner>,
     why: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assumes: Option<String>,
     steps: Vec<Step>,
     #[serde(skip)]
     title: String,
 }
 
 pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
-    let mut survey = args.input.load()?;
+    let mut survey = args.input.load(Question::WhatToChange)?;
     let clusters = Cluster::consult_all(&mut survey.inputs);
     let mut review = Review::of(&survey, Report::is_of_concern);
     let cluster_of = |report: &Report<'_>| {
@@ -96,7 +99,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     let narrowed =
         Vec::from_iter(survey.inputs.iter().flat_map(|it| sources::items(it, survey.is_fleet)));
     let plan = || {
-        let mut plan = json!({"totals": totals(None), "items": items, "narrowed": narrowed});
+        let mut plan = json!({"totals": totals(None), "items": items, "narrowed": narrowed, "gaps": survey.gaps});
         let contexts = survey.by_context(|context| totals(Some(context)));
         if !contexts.is_empty() {
             plan["contexts"] = json!(contexts);
@@ -116,6 +119,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
                 .summaries()
                 .iter()
                 .fold(head, |head, line| format!("{head}\n{}", printable(line)));
+            let head = head + &gap::lines(&survey.gaps);
             let mut parts = Vec::from_iter([head].into_iter().chain(items.iter().map(text)));
             parts.extend(
                 (!narrowed.is_empty())
@@ -167,6 +171,7 @@ fn item<'a, 'r>(
         context: report.cluster,
         action,
         severity: status.severity,
+        assumes: subject.assumption(),
         owner: subject.owner,
         why,
         steps,
@@ -215,6 +220,7 @@ fn text(item: &Item<'_>) -> String {
     let mut lines = vec![format!("{}: {}", item.action, item.title)];
     lines.extend(item.owner.iter().map(|owner| format!("  Owner: {owner}")));
     lines.push(format!("  Why: {}", item.why));
+    lines.extend(item.assumes.iter().map(|assumption| format!("  Assumes: {assumption}")));
     for (position, Step { text, command }) in item.steps.iter().enumerate() {
         lines.push(format!("  {}. {text}", position + 1));
         lines.extend(command.iter().map(|command| format!("       {command}")));

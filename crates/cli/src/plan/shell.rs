@@ -12,6 +12,12 @@ pub(super) fn pipeline(lines: impl IntoIterator<Item = Option<String>>) -> Optio
     Some(lines.into_iter().collect::<Option<Vec<_>>>()?.join(" | "))
 }
 
+/// Keeps a file that is there already, since somebody may have written in it.
+pub(super) fn into_new_file(command: Option<String>, file: &str) -> Option<String> {
+    let file = quote(file)?;
+    Some(format!("test -s {file} || {} > {file}", command?))
+}
+
 fn quote(word: &str) -> Option<String> {
     let is_inert = |it: char| it.is_ascii_alphanumeric() || "_-./:=,+@".contains(it);
     match word {

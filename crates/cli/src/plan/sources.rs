@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     connect::Target,
-    input::Input,
     owner::{self, Owner, OwnerKind},
+    survey::Input,
 };
 
 pub(super) fn items(input: &Input, is_fleet: bool) -> Vec<Item<'_>> {
@@ -23,6 +23,7 @@ pub(super) fn items(input: &Input, is_fleet: bool) -> Vec<Item<'_>> {
         action: Action::Narrow,
         severity: Severity::Low,
         why: source.outlook(),
+        assumes: None,
         steps: steps(&role.name, &source, target),
         owner: source.owner,
         role,

@@ -2,14 +2,27 @@
 
 use kubelet_access_api::{Action, Recommendation, Subresource};
 use kubelet_access_engine::{
-    Change, Key, Remedy, report_name,
+    Change, Key, Remedy, digest,
     text::{list, mention},
 };
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use strum::VariantArray;
 
-use super::shell::line;
-use crate::{fix::obstacles_in, input, keys::key_of, owner::Owner, review::Report};
+use super::shell::{into_new_file, line};
+use crate::{
+    connect::Target,
+    exceptions::policy_names,
+    fix::obstacles_in,
+    gap::{self, GapKind},
+    input,
+    keys::key_of,
+    owner::Owner,
+    review::Report,
+};
+
+/// The first release whose kubelets by default ask about the subresources that replace `nodes/proxy`.
+const ASSUMED_KUBELET: &str = "1.33";
 
 #[derive(Serialize)]
 pub(super) struct Step {
@@ -64,13 +77,53 @@ impl Subject<'_, '_> {
 
     /// A command of this program on the same input.
     pub(super) fn command(&self, name: &str, rest: &[&str]) -> Option<String> {
-        let input = self.args.words(self.report.input);
+        let mut input = self.args.words(self.report.input);
+        if name == "fix" {
+            input.splice(..0, self.version_flag());
+        }
         line(
             ["kubelet-access", name]
                 .into_iter()
                 .chain(rest.iter().copied())
                 .chain(input.iter().map(String::as_str)),
         )
+    }
+
+    /// The grants that its steps write and that older kubelets ignore, unless the kubelets are known.
+    fn unproven_grants(&self) -> Vec<String> {
+        if self.report.input.index.knows_the_kubelets() || !gap::edits_the_role(self.action) {
+            return Vec::new();
+        }
+        let changes = self.remedy.edits.iter().map(|edit| match &edit.change {
+            Change::Patch(operations) => json!(operations),
+            Change::Create(object) => object.clone(),
+            _ => Value::Null,
+        });
+        let written = Value::from_iter(changes.chain([json!(self.recommendation.add)])).to_string();
+        let recent = Subresource::VARIANTS.iter().filter(|it| it.falls_back_to_proxy());
+        let grants = recent.map(|subresource| format!("nodes/{subresource}"));
+        let is_spelled_out = self.action == Action::ExpandWildcard;
+        grants
+            .filter(|grant| is_spelled_out || written.contains(&json!(grant).to_string()))
+            .collect()
+    }
+
+    pub(super) fn assumption(&self) -> Option<String> {
+        let grants = self.unproven_grants();
+        (!grants.is_empty()).then(|| {
+            format!(
+                "Every kubelet runs {ASSUMED_KUBELET} or later. An older one ignores {}, so check with `kubectl get \
+                 nodes`, and give this plan the oldest with --kubelet-version.",
+                list(grants, usize::MAX)
+            )
+        })
+    }
+
+    /// It states the assumption to `fix`.
+    pub(super) fn version_flag(&self) -> Option<String> {
+        let is_stated = self.args.states_kubelet_version();
+        (!is_stated && !self.unproven_grants().is_empty())
+            .then(|| format!("--kubelet-version={ASSUMED_KUBELET}"))
     }
 
     pub(super) fn role_flag(&self) -> String {
@@ -123,6 +176,7 @@ impl Subject<'_, '_> {
             Action::Reconfigure if !obstacles.is_empty() => obstacles.iter().map(by_hand).collect(),
             Action::Reconfigure if self.remedy.detours.is_empty() => self.reconfigure_by_hand(),
             Action::Except => self.except(store),
+            Action::Investigate if !self.report.gaps.is_empty() => return self.close_gaps(),
             Action::Investigate => self.investigate(store),
             action => store.carry_out(self, action, &self.remedy),
         };
@@ -153,15 +207,35 @@ impl Subject<'_, '_> {
     }
 
     fn except(&self, store: &impl Store) -> Vec<Step> {
-        let file = format!("exception-{}.yaml", report_name(&self.report.evaluation.role));
+        let policy = policy_names(&[self.report], Some(self.name())).next().unwrap_or_default();
+        // Two kubeconfigs may use one name for different clusters.
+        let cluster = self.report.input.target.iter().flat_map(Target::words);
+        let place = digest(cluster.chain([self.report.input.name()]));
+        let file = format!("{policy}-{:08x}.yaml", place as u32);
         let draft = self.command("scan", &["--emit-exceptions", &self.role_flag()]);
         vec![
-            run("Draft an exception for its holders.", draft.map(|it| format!("{it} > {file}"))),
+            run("Draft an exception for its holders.", into_new_file(draft, &file)),
             by_hand(format!(
                 "In {file}, write down why each needs this, and fill in any other empty field. Take out any that does not, and unbind it."
             )),
             store.apply(self, &file),
         ]
+    }
+
+    fn close_gaps(&self) -> Vec<Step> {
+        let (charts, others): (Vec<_>, Vec<_>) =
+            self.report.gaps.iter().copied().partition(|gap| gap.kind == GapKind::NotPulled);
+        let mut steps = Vec::from_iter(gap::cures(others).into_iter().map(by_hand));
+        steps.push(match charts.is_empty() {
+            true => run("See what is left to do for the role.", self.command("plan", &[])),
+            false => run("Plan again, with the charts.", self.command("plan", &["--pull-charts"])),
+        });
+        if self.report.input.provenances.is_some() {
+            steps.push(by_hand(
+                "If the gap cannot be closed and you know what every holder needs, name that with `fix --grant`.",
+            ));
+        }
+        steps
     }
 
     fn investigate(&self, store: &impl Store) -> Vec<Step> {

@@ -58,6 +58,7 @@ fn post_renderer(
         Action::Split => flags.push("--split".into()),
         _ => return None,
     }
+    flags.extend(subject.version_flag());
     let flags = flags.iter().map(|it| format!("--post-renderer-args={it}"));
     line(["--post-renderer=kubelet-access".into()].into_iter().chain(flags))
 }

@@ -31,11 +31,21 @@ pub(super) fn changes(earlier: &Register, now: &Register) -> Changes {
         [&read_then, &read_now].iter().all(|read| read.get(&key(&it.name)) == Some(&true))
     };
     let not_compared = earlier.clusters.iter().chain(&now.clusters).filter(|it| !is_whole(it));
+    // A holder that could not be read has lost nothing.
+    let mut lost = only_in(earlier, now, &|cluster| read_now.get(cluster) == Some(&true));
+    let routes =
+        BTreeMap::from_iter(now.indirect.iter().map(|it| ((key(&it.cluster), &it.subject), it)));
+    let route_of =
+        |row: &Row| routes.get(&(key(&row.cluster), &row.subject)).map(|it| (*it).clone());
+    let mut can_regain = Vec::from_iter(lost.iter().filter_map(route_of));
+    can_regain.sort_by_cached_key(|it| (it.cluster.clone(), it.subject.clone()));
+    can_regain.dedup_by(|a, b| (&a.cluster, &a.subject) == (&b.cluster, &b.subject));
+    lost.retain(|row| route_of(row).is_none());
     Changes {
         since: earlier.generated_at,
         gained: only_in(now, earlier, &|cluster| read_then.contains_key(cluster)),
-        // A holder that could not be read has lost nothing.
-        lost: only_in(earlier, now, &|cluster| read_now.get(cluster) == Some(&true)),
+        lost,
+        can_regain,
         new_exceptions: new_exceptions.cloned().collect(),
         not_compared: Vec::from_iter(BTreeSet::from_iter(not_compared.map(|it| it.name.clone()))),
     }

@@ -6,7 +6,7 @@ use chrono::SecondsFormat;
 use kubelet_access_engine::text::printable;
 
 use super::{
-    model::{Register, Row, Time},
+    model::{Indirect, Register, Row, Time},
     tables::{bindings, joined, one_line},
 };
 
@@ -66,7 +66,26 @@ pub(super) fn csv(register: &Register) -> String {
         let change = if gained.contains(&(&row.cluster, &row.subject)) { "gained" } else { "" };
         holder(row, &row.standing.to_string(), change)
     }));
-    text.extend(changes.flat_map(|it| &it.lost).map(|row| holder(row, "", "lost")));
+    text.extend(changes.clone().flat_map(|it| &it.lost).map(|row| holder(row, "", "lost")));
+    let regaining = BTreeSet::from_iter(
+        changes.flat_map(|it| &it.can_regain).map(|it| (&it.cluster, &it.subject)),
+    );
+    text.extend(register.indirect.iter().map(
+        |Indirect { cluster, subject, role, how, .. }| {
+            let name = subject.to_string();
+            line(&HEADER.map(|column| match column {
+                "cluster" => cluster,
+                "subject" => &name,
+                "role" => role,
+                "standing" => "indirect",
+                "reason" => how,
+                "change" if regaining.contains(&(cluster, subject)) => "can regain",
+                "generatedAt" => &made[0],
+                "madeFrom" => &made[1],
+                _ => "",
+            }))
+        },
+    ));
     // A sheet has no other place for what could not be read.
     text.extend(register.gaps.iter().map(|gap| {
         line(&HEADER.map(|column| match column {

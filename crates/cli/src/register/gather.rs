@@ -4,32 +4,40 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 use kubelet_access_api::{Compliance, Subresource};
-use kubelet_access_engine::{Assessor, Detail, Evaluation, Index};
+use kubelet_access_engine::{Assessor, Detail, Evaluation, Index, describe};
+use serde_json::json;
 
-use super::model::{Cluster, Exception, Narrowed, Register, Row, Standing, State, Time, Totals};
+use super::model::{
+    Cluster, Exception, Indirect, Narrowed, Register, Row, Standing, State, Time, Totals,
+};
 use crate::{
-    holdings::{Action, Holding},
-    input::{self, Input, Survey},
+    gap,
+    holdings::{Action, Holding, Nearest},
+    input,
+    survey::{Input, Survey},
 };
 
 /// A register is read at longer intervals than Events are.
 const ABOUT_TO_LAPSE: TimeDelta = TimeDelta::days(30);
 
 pub(super) fn register(args: &input::Args, survey: &Survey, now: Time) -> Register {
-    let gaps = survey.errors.iter().chain(&survey.unseen).cloned();
+    let gaps = survey.gaps.iter().map(ToString::to_string);
     let mut register = Register {
         generated_at: now,
         generator: concat!("kubelet-access ", env!("CARGO_PKG_VERSION")).into(),
         made_from: args.sources(survey),
-        gaps: gaps.chain(survey.unrendered.iter().map(ToString::to_string)).collect(),
+        gaps: gaps.chain(survey.unseen.iter().cloned()).collect(),
+        gap_details: survey.gaps.iter().map(|gap| json!(gap)).collect(),
+        cures: gap::cures(&survey.gaps),
         totals: Totals::default(),
         clusters: Vec::new(),
         holders: Vec::new(),
+        indirect: Vec::new(),
         narrowed: Vec::new(),
         exceptions: Vec::new(),
         changes: None,
     };
-    survey.inputs.iter().for_each(|input| register.add(input));
+    survey.inputs.iter().for_each(|input| register.add(input, survey.has_read_whole(input)));
     let unread = |name: &String| Cluster {
         name: name.clone(),
         totals: None,
@@ -47,24 +55,36 @@ pub(super) fn register(args: &input::Args, survey: &Survey, now: Time) -> Regist
 }
 
 impl Register {
-    fn add(&mut self, input: &Input) {
+    fn add(&mut self, input: &Input, is_whole: bool) {
         let (cluster, index) = (&input.name(), &input.index);
         let mut assessor = Assessor::new(index, chrono::Utc::now());
         let (mut used, mut lapsed, first_row) =
             (BTreeSet::new(), BTreeSet::new(), self.holders.len());
+        let mut nearest = Nearest::default();
         for evaluation in
-            index.roles().filter_map(|role| assessor.assess(&role, Detail::Holders).evaluation)
+            index.roles().filter_map(|role| assessor.assess(&role, Detail::Whole).evaluation)
         {
             let Evaluation { role, status, exceptions, lapsed_exceptions, .. } = evaluation;
             let holdings = Action::Exec.holdings(&status).into_iter();
             self.holders.extend(holdings.map(|it| row(cluster, &role.name, it, index)));
+            status
+                .reached_by
+                .into_iter()
+                .for_each(|reacher| nearest.add(role.name.clone(), reacher));
             used.extend(exceptions);
             lapsed.extend(lapsed_exceptions);
         }
+        self.indirect.extend(nearest.into_routes().map(|(role, reacher)| Indirect {
+            cluster: cluster.clone(),
+            how: describe(&reacher),
+            subject: reacher.subject,
+            chain: reacher.chain,
+            role,
+        }));
         self.clusters.push(Cluster {
             name: cluster.clone(),
             totals: Some(Totals::of(&self.holders[first_row..])),
-            complete: input.is_whole,
+            complete: is_whole,
             evidence: index
                 .evidence()
                 .and_then(|it| it.usage.coverage().events)

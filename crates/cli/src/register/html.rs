@@ -29,6 +29,7 @@ pub(super) fn page(register: &Register) -> String {
                 b.violation { "violation" } "."
             }
             @for gap in &register.gaps { p.gap { b { "Not read: " } (printable(gap)) } }
+            @for cure in &register.cures { p.faint { (printable(cure)) } }
         }
         main {
             (chart(&register.clusters))

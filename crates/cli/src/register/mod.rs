@@ -19,6 +19,7 @@ use crate::{
     escape, input,
     outcome::{Error, Outcome, print},
     printed,
+    survey::Question,
 };
 
 #[derive(clap::Args)]
@@ -59,7 +60,8 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         .as_deref()
         .map(|path| printed::read::<Register>(path, "register"))
         .transpose()?;
-    let survey = args.input.load_with_evidence(Some(&args.operator_namespace))?;
+    let survey =
+        args.input.load_with_evidence(Question::WhoCanBecome, Some(&args.operator_namespace))?;
     let mut register = gather::register(&args.input, &survey, Utc::now().trunc_subsecs(0));
     register.changes = earlier.map(|earlier| changes(&earlier, &register));
     print(&match args.output {
@@ -69,5 +71,5 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         Format::Markdown => prose::markdown(&register),
         Format::Html => html::page(&register),
     })?;
-    Ok(Outcome::of(survey.errors.is_empty(), register.totals.violations > 0))
+    Ok(survey.outcome(register.totals.violations > 0))
 }

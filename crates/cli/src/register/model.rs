@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use kubelet_access_api::{BindingRef, ControlCheck, Subject, Subresource, WorkloadRef};
+use kubelet_access_api::{BindingRef, ControlCheck, Link, Subject, Subresource, WorkloadRef};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub(super) type Time = DateTime<Utc>;
 
@@ -17,9 +18,17 @@ pub(super) struct Register {
     pub made_from: Vec<String>,
     /// What could not be read.
     pub gaps: Vec<String>,
+    /// The gaps as `scan` prints them.
+    #[serde(default)]
+    pub gap_details: Vec<Value>,
+    /// How to close them.
+    #[serde(skip)]
+    pub cures: Vec<String>,
     pub totals: Totals,
     pub clusters: Vec<Cluster>,
     pub holders: Vec<Row>,
+    #[serde(default)]
+    pub indirect: Vec<Indirect>,
     pub narrowed: Vec<Narrowed>,
     pub exceptions: Vec<Exception>,
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
@@ -68,6 +77,19 @@ pub(super) struct Row {
     pub expires: Option<Time>,
     pub controls: Vec<ControlCheck>,
     pub last_use: Option<Time>,
+}
+
+/// A subject that holds no exec, and can get it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Indirect {
+    pub cluster: String,
+    pub subject: Subject,
+    /// The role that it would come to hold.
+    pub role: String,
+    /// A shortest way there.
+    pub chain: Vec<Link>,
+    /// The same as a sentence.
+    pub how: String,
 }
 
 /// The worst first.
@@ -124,8 +146,10 @@ pub(super) struct Changes {
     pub since: Time,
     /// The rows of subjects that had no exec in their cluster.
     pub gained: Vec<Row>,
-    /// The earlier rows of subjects that have none now.
+    /// The earlier rows of subjects that have none now, and no way to it.
     pub lost: Vec<Row>,
+    /// The subjects that have none now, but can get it back.
+    pub can_regain: Vec<Indirect>,
     pub new_exceptions: Vec<Exception>,
     /// The clusters that either register lacks, in whole or in part.
     pub not_compared: Vec<String>,

@@ -18,6 +18,7 @@ fn sentences(register: &Register) -> Vec<String> {
         .chain(register.news())
         .chain([register.provenance()])
         .chain(gaps)
+        .chain(register.cures.iter().cloned())
         .collect()
 }
 

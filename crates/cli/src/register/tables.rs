@@ -6,7 +6,7 @@ use kubelet_access_api::{BindingRef, CheckResult};
 use kubelet_access_engine::text::{count, list};
 
 use super::model::{
-    Changes, Cluster, Exception, Narrowed, Register, Row, Standing, State, Time, Totals,
+    Changes, Cluster, Exception, Indirect, Narrowed, Register, Row, Standing, State, Time, Totals,
 };
 
 /// So many of a holder's workloads or nodes are named.
@@ -74,13 +74,18 @@ impl Register {
         let found = format!("{} {verb} exec{place}.", count(holders, "subject"));
         let reasons = match violations {
             0 if holders == 0 => String::new(),
+            0 if !self.is_complete() => " Those have a reason.".into(),
             0 => " Each has a reason.".into(),
             1 => " 1 of them has no reason.".into(),
             _ => format!(" {violations} of them have no reason."),
         };
+        let others = match self.indirect.len() {
+            0 => String::new(),
+            number => format!(" {number} more can get it."),
+        };
         match self.is_complete() {
-            true => found + &reasons,
-            false => format!("Incomplete: in what could be read, {found}{reasons}"),
+            true => found + &reasons + &others,
+            false => format!("Incomplete: in what could be read, {found}{reasons}{others}"),
         }
     }
 
@@ -96,14 +101,18 @@ impl Register {
 
     /// `None` without an earlier register.
     pub(super) fn news(&self) -> Option<String> {
-        let Changes { since, gained, lost, new_exceptions, not_compared } =
+        let Changes { since, gained, lost, can_regain, new_exceptions, not_compared } =
             self.changes.as_ref()?;
         let caveat = match &not_compared[..] {
             [] => String::new(),
             names => format!(" Not compared, or only in part: {}.", joined(names)),
         };
+        let regaining = match can_regain.len() {
+            0 => String::new(),
+            number => format!(" {number} can regain the exec that was taken away."),
+        };
         Some(format!(
-            "Since {}: {} gained exec, {} lost it, and {}.{caveat}",
+            "Since {}: {} gained exec, {} lost it, and {}.{regaining}{caveat}",
             time(*since),
             count(Totals::of(gained).holders, "subject"),
             Totals::of(lost).holders,
@@ -145,16 +154,18 @@ impl Register {
     /// All but the clusters, and none that is empty.
     pub(super) fn tables(&self) -> Vec<Table> {
         let mut tables = Vec::new();
-        if let Some(Changes { gained, lost, new_exceptions, .. }) = &self.changes {
+        if let Some(Changes { gained, lost, can_regain, new_exceptions, .. }) = &self.changes {
             tables.extend([
                 self.holder_table("Gained exec", gained),
                 self.holder_table("Lost exec", lost),
+                self.indirect_table("Can regain exec", can_regain),
                 self.exception_table("New exceptions", new_exceptions.iter()),
             ]);
         }
         let unsound = self.exceptions.iter().filter(|it| it.state != State::Live);
         tables.extend([
             self.holder_table("Holders of exec", &self.holders),
+            self.indirect_table("Can get exec", &self.indirect),
             self.exception_table("Exceptions to review", unsound),
             self.narrowed_table(),
         ]);
@@ -215,6 +226,13 @@ impl Register {
             "Reason",
         ];
         Table::new(title, columns, cells)
+    }
+
+    fn indirect_table(&self, title: &str, rows: &[Indirect]) -> Table {
+        let cells = rows.iter().map(|Indirect { cluster, subject, role, how, .. }| {
+            [self.cluster_cell(cluster), subject.to_string(), role.clone(), how.clone()]
+        });
+        Table::new(title, ["Cluster", "Subject", "Role", "How"], cells)
     }
 
     fn exception_table<'a>(

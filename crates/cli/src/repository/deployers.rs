@@ -21,7 +21,7 @@ pub(super) struct Deployment {
     pub overlay: Map<String, Value>,
     pub variables: Vec<(String, String)>,
     /// What it asks for that could not be had.
-    pub gaps: Vec<String>,
+    pub omissions: Vec<String>,
 }
 
 /// Finds an object of some kind by its name.
@@ -49,23 +49,35 @@ pub(super) fn is_deployer(object: &Value) -> bool {
     )
 }
 
-/// A quick test that all text with a Flux Kustomization or an Application passes.
-pub(super) fn may_deploy(text: &str) -> bool {
-    text.contains("kustomize.toolkit.fluxcd.io/") || text.contains("argoproj.io/")
+/// The namespace that an object deploys to, if it names one.
+pub(super) fn destination(object: &Value) -> Option<&str> {
+    let spec = &object["spec"];
+    let namespace = match group_and_kind(object).1 {
+        "HelmRelease" => text(&spec["targetNamespace"]).or(text(&object["metadata"]["namespace"])),
+        "Application" => text(&spec["destination"]["namespace"]),
+        "ApplicationSet" => text(&spec["template"]["spec"]["destination"]["namespace"]),
+        _ => text(&spec["targetNamespace"]),
+    };
+    namespace.filter(|it| !it.contains('{'))
 }
 
-/// The folders that an object deploys with changes of its own.
-pub(super) fn patched_folders(
-    object: &Value,
-    tree: &Tree,
-) -> impl Iterator<Item = PathBuf> + use<> {
-    let all = is_deployer(object).then(|| deployments(object, tree, &mut |_, _| None));
-    all.into_iter().flatten().flatten().filter_map(|it| match it.target {
-        Target::Folder { path, .. } if !it.overlay.is_empty() || !it.variables.is_empty() => {
-            Some(path)
-        }
-        _ => None,
-    })
+/// The folder that all the sources of an Application or an ApplicationSet lie in, if they are in this repository.
+pub(super) fn folder_of_sources(object: &Value, tree: &Tree) -> Option<PathBuf> {
+    let specs = [&object["spec"], &object["spec"]["template"]["spec"]];
+    let folders = specs.into_iter().flat_map(sources).map(|source| fixed_part(source, tree));
+    let folders = folders.collect::<Option<Vec<_>>>()?;
+    let mut around_the_first = folders.first()?.ancestors();
+    around_the_first.find(|it| folders.iter().all(|folder| folder.starts_with(it))).map(Into::into)
+}
+
+/// The folder that a source's path leads to, as far as it has no placeholder.
+fn fixed_part(source: &Value, tree: &Tree) -> Option<PathBuf> {
+    let path = text(&source["path"]).filter(|_| source["chart"].is_null())?;
+    let fixed = match path.split_once("{{") {
+        Some((start, _)) => start.rsplit_once('/').map_or("", |(folder, _)| folder),
+        None => path,
+    };
+    tree.resolve(tree.root(), fixed.trim_start_matches('/'))
 }
 
 /// Each error says why something is not rendered. A path that exists here is taken to mean this repository.
@@ -91,9 +103,7 @@ pub(super) fn deployments(
 fn application_set(name: &str, spec: &Value, tree: &Tree) -> Vec<Result<Deployment, String>> {
     let of_source = |source: &Value| {
         let has_settings = ["helm", "kustomize", "plugin"].iter().any(|it| !source[it].is_null());
-        let start = text(&source["path"]).and_then(|it| it.split("{{").next()?.rsplit_once('/'));
-        let is_local = source["chart"].is_null()
-            && tree.resolve(tree.root(), start.map_or("", |it| it.0)).is_some();
+        let is_local = fixed_part(source, tree).is_some();
         if has_settings && !source.to_string().contains("{{") {
             let mut spec = spec.clone();
             spec.get_mut("destination")
@@ -113,7 +123,7 @@ impl Deployment {
             namespace: namespace.map(Into::into),
             overlay: Map::new(),
             variables: Vec::new(),
-            gaps: Vec::new(),
+            omissions: Vec::new(),
         }
     }
 
@@ -199,7 +209,7 @@ fn flux_release(object: &Value, tree: &Tree, lookup: Lookup<'_>) -> Result<Deplo
         Some(_) => referred(&spec["chartRef"]).unwrap_or_default()["spec"].take(),
         None => spec["chart"]["spec"].clone(),
     };
-    let (mut gaps, mut values) = (Vec::new(), Vec::new());
+    let (mut omissions, mut values) = (Vec::new(), Vec::new());
     let files = items(&chart_spec["valuesFiles"]).iter().filter_map(text);
     let chart = match text(&chart_spec["sourceRef"]["kind"]) {
         None => {
@@ -215,7 +225,7 @@ fn flux_release(object: &Value, tree: &Tree, lookup: Lookup<'_>) -> Result<Deplo
         }
         Some(_) => {
             values.extend(
-                files.filter_map(|name| file_of_values(tree, tree.root(), name, &mut gaps)),
+                files.filter_map(|name| file_of_values(tree, tree.root(), name, &mut omissions)),
             );
             Chart::Local(folder(tree, &chart_spec["chart"])?)
         }
@@ -233,8 +243,11 @@ fn flux_release(object: &Value, tree: &Tree, lookup: Lookup<'_>) -> Result<Deplo
         match inline(plain)
             .filter(|_| reference["targetPath"].is_null() && holder["sops"].is_null())
         {
+            Some(Values::Text(text)) if holder["kind"] == "Secret" => {
+                values.push(Values::Secret(text))
+            }
             Some(text) => values.push(text),
-            None => gaps.push(format!(
+            None => omissions.push(format!(
                 "its values from {} were not read",
                 text(&reference["name"]).unwrap_or_default()
             )),
@@ -253,7 +266,8 @@ fn flux_release(object: &Value, tree: &Tree, lookup: Lookup<'_>) -> Result<Deplo
         values,
         parameters: Vec::new(),
     };
-    let deployment = Deployment { gaps, ..Deployment::of(Target::Release(release), namespace) };
+    let deployment =
+        Deployment { omissions, ..Deployment::of(Target::Release(release), namespace) };
     Ok(items(&spec["postRenderers"])
         .iter()
         .fold(deployment, |it, renderer| it.overlaid_with(&renderer["kustomize"])))
@@ -263,10 +277,11 @@ fn file_of_values(
     tree: &Tree,
     folder: &std::path::Path,
     name: &str,
-    gaps: &mut Vec<String>,
+    omissions: &mut Vec<String>,
 ) -> Option<Values> {
     let file = tree.resolve(folder, name).filter(|it| it.is_file());
-    gaps.extend(file.is_none().then(|| format!("its values in {name} are not in the repository")));
+    omissions
+        .extend(file.is_none().then(|| format!("its values in {name} are not in the repository")));
     file.map(Values::File)
 }
 
@@ -304,19 +319,19 @@ fn application(
             }
         },
     };
-    let mut gaps = Vec::new();
+    let mut omissions = Vec::new();
     let files = items(&helm["valueFiles"]).iter().filter_map(text).filter_map(|file| {
         let from_the_root =
             file.strip_prefix('/').or_else(|| Some(file.strip_prefix('$')?.split_once('/')?.1));
         match (from_the_root, &chart) {
-            (Some(file), _) => file_of_values(tree, tree.root(), file, &mut gaps),
-            (None, Chart::Local(folder)) => file_of_values(tree, folder, file, &mut gaps),
+            (Some(file), _) => file_of_values(tree, tree.root(), file, &mut omissions),
+            (None, Chart::Local(folder)) => file_of_values(tree, folder, file, &mut omissions),
             (None, Chart::Remote { .. }) => Some(Values::InChart(file.into())),
         }
     });
     let values =
         Vec::from_iter(files.chain(inline(&helm["valuesObject"]).or(inline(&helm["values"]))));
-    gaps.retain(|_| helm["ignoreMissingValueFiles"] != true);
+    omissions.retain(|_| helm["ignoreMissingValueFiles"] != true);
     let parameter = |it: &Value| {
         let flag = if it["forceString"] == true { "--set-string" } else { "--set" };
         Some(format!("{flag}={}={}", text(&it["name"])?, it["value"].as_str()?.replace(',', "\\,")))
@@ -332,7 +347,7 @@ fn application(
             .chain(capabilities(helm))
             .collect(),
     };
-    Ok(Deployment { gaps, ..Deployment::of(Target::Release(release), namespace) })
+    Ok(Deployment { omissions, ..Deployment::of(Target::Release(release), namespace) })
 }
 
 fn k3s_release(name: &str, spec: &Value) -> Deployment {

@@ -8,7 +8,8 @@
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
-    path::Path,
+    path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use chrono::Utc;
@@ -18,16 +19,19 @@ use kubelet_access_manifests::Origin;
 
 use super::{
     layout::{heads_a_folder, is_an_alternative},
-    unit::{Item, Part, Provenance},
+    unit::{Item, Part},
 };
-use crate::{keys::cluster_key, owner::Owner};
+use crate::{keys::cluster_key, owner::Owner, provenance::Provenance};
 
 pub(super) struct Placed<'a> {
     pub address: Vec<String>,
     pub part: &'a Part,
+    /// These three are as in [`Provenance`].
+    pub entry: Rc<Path>,
     pub deployer: Option<&'a Owner>,
-    /// False for an overlay outside the given paths.
-    pub was_asked_for: bool,
+    pub is_in_the_paths: bool,
+    /// The paths that were given, past any links.
+    pub paths: &'a [PathBuf],
 }
 
 /// What one cluster would get.
@@ -42,8 +46,12 @@ pub(crate) struct Environment {
     pub homes: BTreeMap<Key, String>,
     /// The earlier definitions of what one part defines twice.
     pub defined_twice: BTreeMap<Key, Provenance>,
-    /// What only overlays outside the given paths bring.
-    pub unasked: BTreeSet<Key>,
+}
+
+/// A role that an environment borrows from another.
+struct Lent<'a> {
+    item: &'a Item,
+    from: &'a Placed<'a>,
 }
 
 type Address<'a> = &'a [String];
@@ -104,27 +112,27 @@ impl Environment {
             .filter(|(_, role)| role.base.as_ref().is_some_and(|it| it.is_same_place(base)))
     }
 
-    fn add(
-        &mut self,
-        Placed { part, deployer, was_asked_for, .. }: &Placed<'_>,
-        home: Option<&str>,
-    ) {
-        part.items.iter().for_each(|item| self.add_item(item, home, *deployer));
-        self.resources.extend(part.resources.iter().cloned());
-        self.unasked
-            .extend(part.items.iter().filter(|_| !was_asked_for).map(|it| it.object.key().clone()));
+    fn add(&mut self, placed: &Placed<'_>, home: Option<&str>) {
+        placed.part.items.iter().for_each(|item| self.add_item(item, placed, home));
+        self.resources.extend(placed.part.resources.iter().cloned());
     }
 
     fn add_item(
         &mut self,
         Item { object, provenance }: &Item,
+        from: &Placed<'_>,
         home: Option<&str>,
-        deployer: Option<&Owner>,
     ) {
         let key = object.key();
-        let earlier = self
-            .provenances
-            .insert(key.clone(), Provenance { deployer: deployer.cloned(), ..provenance.clone() });
+        let written = provenance.base.as_ref().and_then(Origin::path);
+        let provenance = Provenance {
+            entry: Some(from.entry.clone()),
+            deployer: from.deployer.cloned(),
+            is_in_the_paths: from.is_in_the_paths
+                || written.is_some_and(|file| from.paths.iter().any(|it| file.starts_with(it))),
+            ..provenance.clone()
+        };
+        let earlier = self.provenances.insert(key.clone(), provenance);
         if let Some(earlier) = earlier.filter(|_| is_rbac(key) || !self.objects.contains(object)) {
             self.defined_twice.insert(key.clone(), earlier);
         }
@@ -201,36 +209,35 @@ fn conflicting<'a>(parts: &'a [Placed<'_>]) -> BTreeSet<Address<'a>> {
 /// Alternatives may have been told apart wrongly, and that must hide no holder. So a binding whose role its
 /// environment lacks gets that role from any other, the one that grants most if there are several.
 fn lend_roles(parts: &[Placed<'_>], environments: &mut [Environment]) {
-    let mut roles = BTreeMap::<&Key, &Item>::new();
-    for item in parts
-        .iter()
-        .flat_map(|it| &it.part.items)
-        .filter(|it| it.object.key().kind == Kind::ClusterRole)
-    {
-        let known = roles.entry(item.object.key()).or_insert(item);
-        if item.object.grants_exec() && !known.object.grants_exec() {
-            *known = item;
+    let mut roles = BTreeMap::<&Key, Lent<'_>>::new();
+    for from in parts {
+        for item in from.part.items.iter().filter(|it| it.object.key().kind == Kind::ClusterRole) {
+            let known = roles.entry(item.object.key()).or_insert(Lent { item, from });
+            if item.object.grants_exec() && !known.item.object.grants_exec() {
+                *known = Lent { item, from };
+            }
         }
     }
     for environment in environments.iter_mut() {
         let bound = environment.objects.iter().filter_map(Object::bound_role);
         let bound = BTreeSet::from_iter(bound.map(|name| cluster_key(Kind::ClusterRole, name)));
         for key in bound {
-            if let Some(item) =
+            if let Some(Lent { item, from }) =
                 roles.get(&key).filter(|_| !environment.provenances.contains_key(&key))
             {
-                environment.add_item(item, None, None);
+                environment.add_item(item, from, None);
             }
         }
     }
-    let may_feed = |it: &&Item| {
-        it.object.grants_exec() && it.provenance.origin.object()["metadata"]["labels"].is_object()
+    let may_feed = |Lent { item, .. }: &Lent<'_>| {
+        item.object.grants_exec()
+            && item.provenance.origin.object()["metadata"]["labels"].is_object()
     };
     lend_to_aggregates(roles.into_values().filter(may_feed).collect(), environments);
 }
 
 /// The same for roles that nobody holds where they are defined, and that would feed a bound aggregate elsewhere.
-fn lend_to_aggregates(mut roles: Vec<&Item>, environments: &mut [Environment]) {
+fn lend_to_aggregates(mut roles: Vec<Lent<'_>>, environments: &mut [Environment]) {
     let has = |environment: &Environment, role: &Item| {
         environment.provenances.contains_key(role.object.key())
     };
@@ -245,13 +252,13 @@ fn lend_to_aggregates(mut roles: Vec<&Item>, environments: &mut [Environment]) {
     };
     for environment in environments.iter() {
         let index = LazyCell::new(|| index_of(environment, None));
-        roles.retain(|role| !(has(environment, role) && is_held(&index, role)));
+        roles.retain(|Lent { item: role, .. }| !(has(environment, role) && is_held(&index, role)));
     }
     for environment in environments {
-        for role in &roles {
+        for Lent { item: role, from } in &roles {
             if !has(environment, role) && is_held(&index_of(environment, Some(&role.object)), role)
             {
-                environment.add_item(role, None, None);
+                environment.add_item(role, from, None);
             }
         }
     }

@@ -7,20 +7,24 @@ use kubelet_access_manifests::{Manifest, Origin};
 use serde_json::{Map, Value};
 
 use super::{
-    deployers::{Deployment, Target, deployments},
-    grants,
+    deployers::{Deployment, Target, deployments, destination, folder_of_sources},
+    grants::{self, Spelled},
     graph::{Graph, Link, Node, steps_of},
     layout::{Entry, Form, entries},
     outputs::Order,
     render::{
         Recipe,
-        chart::{CHART_FILE, Chart, NOT_PULLED, Release},
+        chart::{CHART_FILE, Chart, Release},
         kustomization::{Plan, file_in},
+        omission::Omission,
+        places::label_of,
     },
-    unit::{Spelled, Unit, Unrendered, label_of},
+    unit::Unit,
 };
-
-use crate::owner::{self, Owner};
+use crate::{
+    gap::{Gap, Reach},
+    owner::{self, Owner},
+};
 
 /// The one that `flux bootstrap` makes. Any other that takes a whole repository mostly means another.
 const BOOTSTRAP: &str = "Kustomization flux-system/flux-system";
@@ -44,26 +48,38 @@ fn follow(graph: &mut Graph<'_>, from: usize, Manifest { value, origin, .. }: &M
     let suspicions = &mut graph.nodes[from].unit.remarks.spelled;
     let mut spelled =
         Vec::from_iter(suspicions.extract_if(.., |it| it.within.as_ref() == Some(&label)));
-    let found = deployments(value, &graph.nodes[from].tree, &mut |kind, name| {
+    let (tree, mut texts) = (graph.nodes[from].tree.clone(), vec![origin.clone()]);
+    let found = deployments(value, &tree, &mut |kind, name| {
         let (object, origin) = look_up(&graph.nodes, from, kind, name)?;
         spelled.extend(origin.iter().filter(|_| kind == "ConfigMap").flat_map(grants::in_text));
+        texts.extend(origin);
         Some(object)
     });
     let mut is_followed = !found.is_empty();
     let mut step =
         Step { graph, from, label: &label, owner: owner::being(value), origin, spelled: &spelled };
     for deployment in found {
-        if let Err(why) = deployment.and_then(|it| step.take(it)) {
+        let files = Vec::from_iter(deployment.iter().flat_map(files_of_values).cloned());
+        if let Err(omission) = deployment.map_err(Omission::from).and_then(|it| step.take(it)) {
             is_followed = false;
-            step.node().unit.remarks.unrendered.push(Unrendered {
-                name: label.clone(),
-                why,
-                is_partial: false,
-            });
+            texts.extend(files.iter().flat_map(|file| tree.open(file)).map(Origin::of_text));
+            let (namespace, folder) = (destination(value), folder_of_sources(value, &tree));
+            let reach = Reach::of_deployment(namespace.map(Into::into), folder, texts.clone());
+            let gap = omission.into_gap(&label, false, reach);
+            let place =
+                origin.path().map(|_| (origin.file().into(), Some(origin.position("kind"))));
+            step.node().unit.remarks.gaps.push(Gap { place, ..gap });
         }
     }
     if !is_followed {
         graph.nodes[from].unit.remarks.spelled.extend(spelled);
+    }
+}
+
+fn files_of_values(deployment: &Deployment) -> Vec<&PathBuf> {
+    match &deployment.target {
+        Target::Release(release) => release.files_of_values().collect(),
+        Target::Folder { .. } => Vec::new(),
     }
 }
 
@@ -118,8 +134,8 @@ impl Step<'_, '_> {
         self.node().links.push(link);
     }
 
-    fn take(&mut self, deployment: Deployment) -> Result<(), String> {
-        let Deployment { target, namespace, mut overlay, variables, gaps } = deployment;
+    fn take(&mut self, deployment: Deployment) -> Result<(), Omission> {
+        let Deployment { target, namespace, mut overlay, variables, omissions } = deployment;
         let tree = self.node().tree.clone();
         let namespace = namespace.or(self.graph.options.namespace.clone());
         let (key, recipe) = match target {
@@ -139,7 +155,7 @@ impl Step<'_, '_> {
         };
         let order = Order {
             variables,
-            gaps,
+            omissions: omissions.into_iter().map(Omission::from).collect(),
             deployer: Some(self.origin.clone()),
             spelled: self.spelled.into(),
             ..Order::new(&tree, recipe, self.label.into(), namespace.as_deref())
@@ -154,14 +170,14 @@ impl Step<'_, '_> {
         &mut self,
         release: Release,
         overlay: Map<String, Value>,
-    ) -> Result<(PathBuf, Recipe), String> {
+    ) -> Result<(PathBuf, Recipe), Omission> {
         let key = match &release.chart {
             Chart::Local(folder) => {
                 self.node().claims.push(folder.join(CHART_FILE));
                 folder.join(CHART_FILE)
             }
             Chart::Remote { .. } if self.graph.options.pull_charts => self.node().key.clone(),
-            Chart::Remote { .. } => return Err(NOT_PULLED.into()),
+            Chart::Remote { .. } => return Err(Omission::not_pulled()),
         };
         if overlay.is_empty() {
             return Ok((key, Recipe::Helm(release)));

@@ -5,23 +5,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kubelet_access_manifests::{Origin, Source};
+use kubelet_access_manifests::Source;
 
 use super::{
-    Options, grants,
-    layout::{Entry, Form, heads_a_folder},
+    Options,
+    installers::{read_installer, read_text},
+    layout::{Entry, Form, folder_headed_by},
     outputs::Order,
     pointer::Files,
     reader::{Reader, Strictness},
     render::{Recipe, places::Tree, render_all},
-    unit::{Unit, Unrendered},
+    unit::Unit,
+};
+use crate::{
+    gap::{Gap, GapKind},
+    owner::Owner,
 };
 
-use crate::owner::Owner;
-
 const MOST_RENDERINGS: usize = 2000;
-/// A larger file in another language is not searched for grants.
-const MOST_TEXT_BYTES: u64 = 8 << 20;
 
 pub(super) struct Node {
     /// The file that stands for it, past any links. A deployment has that of what it deploys.
@@ -98,41 +99,26 @@ impl<'a> Graph<'a> {
             return *known;
         }
         let mut unit = Unit::default();
-        let label =
-            || tree.label(if heads_a_folder(&key) { key.parent().unwrap_or(&key) } else { &key });
+        let label = || tree.label(folder_headed_by(&key).unwrap_or(&key));
         let order = match form {
             Form::Manifests(strictness) => {
-                match tree.texts.open(&path) {
-                    Ok(source) => unit = Self::read(source.unasked(), strictness, namespace),
-                    Err(problem) => {
-                        (unit.holds_something, unit.remarks.errors) =
-                            (true, vec![problem.to_string()])
-                    }
-                }
+                unit = match tree.texts.open(&path) {
+                    Ok(source) => Self::read(source.unasked(), strictness, namespace),
+                    Err(problem) => Unit::of_gap(Gap::unreadable(problem)),
+                };
                 None
             }
             Form::Text => {
-                let is_searched = !grants::is_prose(&path)
-                    && path.metadata().is_ok_and(|it| it.len() <= MOST_TEXT_BYTES);
-                let source = is_searched.then(|| tree.texts.open(&path).ok()).flatten();
-                let origin = source.map(Origin::of_text);
-                unit.remarks.spelled.extend(origin.iter().flat_map(grants::in_text));
+                unit = read_text(tree, &path);
                 None
             }
-            Form::Unrendered(why) => {
-                let origin = tree.texts.open(&path).ok().map(Origin::of_text);
-                unit.remarks.spelled.extend(origin.iter().flat_map(grants::in_text));
-                unit.remarks.unrendered.push(Unrendered {
-                    name: label(),
-                    why: why.into(),
-                    is_partial: false,
-                });
-                unit.holds_something = true;
+            Form::Unrendered(installer) => {
+                unit = read_installer(tree, installer, &key);
                 None
             }
             Form::Broken(why) => {
-                (unit.holds_something, unit.remarks.errors) =
-                    (true, vec![format!("{} cannot be rendered: {why}", label())]);
+                let cause = format!("{} cannot be rendered: {why}", label());
+                unit = Unit::of_gap(Gap::new(GapKind::Unreadable, label(), cause));
                 None
             }
             Form::Rendered(Recipe::Helm(release)) => {
@@ -171,22 +157,30 @@ impl<'a> Graph<'a> {
         let mut waiting = std::mem::take(&mut self.waiting);
         let allowed = waiting.len().min(MOST_RENDERINGS - self.renderings);
         for (node, Order { name, .. }) in waiting.split_off(allowed) {
-            let cause = format!("is past the limit of {MOST_RENDERINGS} renderings");
-            let error = format!("{name} {cause}: scan a part of the repository");
-            self.nodes[node].unit.remarks.errors.push(error);
+            let cause = format!(
+                "{name} is past the limit of {MOST_RENDERINGS} renderings: scan a part of the repository"
+            );
+            self.nodes[node].unit = Unit::of_gap(Gap::new(GapKind::Unreadable, name, cause));
         }
         self.renderings += waiting.len();
-        let recipes = Vec::from_iter(waiting.iter().map(|(_, it)| (&it.tree, &it.recipe)));
-        let renderings = render_all(&recipes, self.options.pull_charts);
-        for ((node, order), rendering) in waiting.iter().zip(renderings) {
-            self.nodes[*node].unit = order.read(rendering, &mut self.files);
+        let earlier = &self.options.renderings;
+        let known = Vec::from_iter(waiting.iter().map(|(_, order)| earlier.find(order)));
+        let missing = waiting.iter().zip(&known).filter(|(_, known)| known.is_none());
+        let recipes = Vec::from_iter(missing.map(|((_, order), _)| (&order.tree, &order.recipe)));
+        let mut fresh = render_all(&recipes, self.options.pull_charts).into_iter();
+        for ((node, order), known) in waiting.iter().zip(known) {
+            let fresh = || fresh.next().inspect(|rendering| earlier.keep(order, rendering));
+            if let Some(rendering) = known.or_else(fresh) {
+                let Node { key, unit, .. } = &mut self.nodes[*node];
+                *unit = order.read(key, rendering, &mut self.files);
+            }
         }
     }
 
     /// The node for an order. Equal orders share one.
     pub(super) fn add_order(&mut self, key: &Path, order: Order) -> usize {
-        let Order { recipe, namespace, variables, gaps, .. } = &order;
-        let identity = format!("{recipe:?} {namespace:?} {variables:?} {gaps:?}");
+        let Order { recipe, namespace, variables, omissions, .. } = &order;
+        let identity = format!("{recipe:?} {namespace:?} {variables:?} {omissions:?}");
         self.known.get(&identity).copied().unwrap_or_else(|| {
             let node = self.add_unit(key, &order.tree, Unit::default());
             self.known.insert(identity, node);

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, ptr};
 
 use kubelet_access_manifests::Origin;
 
-use super::{grants, nested, unit::Spelled};
+use super::{
+    grants::{self, Spelled},
+    nested,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Hint {

@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kubelet_access_manifests::{Source, has_manifest_name, walk};
+use kubelet_access_manifests::{Problem, Walk, has_manifest_name};
 
 use super::{
+    grants::is_prose,
     reader::Strictness,
     render::{
         Recipe,
@@ -16,6 +17,7 @@ use super::{
         places::{Tree, document, text},
     },
 };
+use crate::gap::{Gap, GapKind};
 
 /// Something that is applied as a whole.
 pub(super) struct Entry {
@@ -31,10 +33,17 @@ pub(super) enum Form {
     /// A file in some other language.
     Text,
     Rendered(Recipe),
-    /// Something that installs charts, and why it is not rendered.
-    Unrendered(&'static str),
+    /// Something that installs charts, and is not rendered.
+    Unrendered(Installer),
     /// A chart or a kustomization that cannot even be planned.
     Broken(String),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Installer {
+    Fleet,
+    Helmfile,
+    PackagedChart,
 }
 
 fn name_of(path: &Path) -> &str {
@@ -48,6 +57,10 @@ fn folder_of(path: &Path) -> &Path {
 /// Whether a file stands for its whole folder.
 pub(crate) fn heads_a_folder(path: &Path) -> bool {
     name_of(path) == CHART_FILE || FILE_NAMES.contains(&name_of(path))
+}
+
+pub(super) fn folder_headed_by(file: &Path) -> Option<&Path> {
+    heads_a_folder(file).then(|| folder_of(file))
 }
 
 /// With the folder resolved, and the file's own name kept: a chart may link to a shared file.
@@ -72,9 +85,9 @@ impl Entry {
     }
 
     /// `path` is the chart's own file, or one of further values beside it.
-    fn chart(path: &Path, namespace: Option<&str>) -> Option<Self> {
+    fn chart(tree: &Tree, path: &Path, namespace: Option<&str>) -> Option<Self> {
         let (key, head) = (key_of(path), key_of(&path.with_file_name(CHART_FILE)));
-        let form = match document(Source::open(&path.with_file_name(CHART_FILE))) {
+        let form = match document(tree.texts.open(&path.with_file_name(CHART_FILE))) {
             Ok(chart) if chart["type"] == "library" => return None,
             Ok(chart) => Form::Rendered(Recipe::Helm(Release {
                 chart: Chart::Local(folder_of(&head).into()),
@@ -110,11 +123,8 @@ pub(super) fn entries(
     folder: &Path,
     excludes: &[String],
     namespace: Option<&str>,
-) -> (Vec<Entry>, Vec<String>) {
-    let (mut files, mut errors) = (Vec::new(), Vec::new());
-    walk(folder, excludes)
-        .into_iter()
-        .for_each(|it| it.map_or_else(|it| errors.push(it.to_string()), |it| files.push(it)));
+) -> (Vec<Entry>, Vec<Gap>) {
+    let Walk { mut files, mut links_out, problems } = tree.texts.bounds().walk(folder, excludes);
     let folders_with = |is_head: fn(&str) -> bool| {
         BTreeSet::from_iter(
             files.iter().filter(|it| is_head(name_of(it))).map(|it| folder_of(it).to_owned()),
@@ -123,6 +133,9 @@ pub(super) fn entries(
     let (charts, bases) =
         (folders_with(|name| name == CHART_FILE), folders_with(|name| FILE_NAMES.contains(&name)));
     files.retain(|file| !is_part_of_a_chart(file, &charts));
+    links_out.retain(|link| !is_part_of_a_chart(link, &charts) && !is_prose(link));
+    let mut gaps = Vec::from_iter(problems.into_iter().map(Gap::unreadable));
+    gaps.extend(links_out.iter().map(|link| link_out(link)));
     let heads = files.iter().filter(|file| file_in(folder_of(file)).as_ref() == Some(file));
     let mut entries = outermost(Vec::from_iter(heads.map(|file| Entry::kustomization(tree, file))));
     let plans = || entries.iter().filter_map(Entry::plan);
@@ -136,13 +149,18 @@ pub(super) fn entries(
         let form = match has_manifest_name(file) {
             _ if used.contains(&key) => continue,
             _ if charts.contains(folder_of(file)) && (name == CHART_FILE || is_values) => {
-                entries.extend(Entry::chart(file, namespace));
+                entries.extend(Entry::chart(tree, file, namespace));
                 continue;
             }
-            _ if name.starts_with("helmfile") && name.contains(".y") => {
-                Form::Unrendered("Helmfile is not run")
+            _ if name.contains(".y")
+                && (name.starts_with("helmfile") || name_of(folder_of(file)) == "helmfile.d") =>
+            {
+                Form::Unrendered(Installer::Helmfile)
             }
-            false if is_a_package(name) => Form::Unrendered("packaged charts are not opened"),
+            true if file.file_stem().is_some_and(|stem| stem == "fleet") => {
+                Form::Unrendered(Installer::Fleet)
+            }
+            false if is_a_package(name) => Form::Unrendered(Installer::PackagedChart),
             true if is_beside_others => Form::Manifests(Strictness::Lenient),
             true => Form::Manifests(Strictness::Whole),
             false => Form::Text,
@@ -150,7 +168,12 @@ pub(super) fn entries(
         entries.push(Entry { key, path: file.clone(), form });
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
-    (entries, errors)
+    (entries, gaps)
+}
+
+fn link_out(link: &Path) -> Gap {
+    let cause = "is a link that leads out of the repository, and was not followed";
+    Gap::in_file(GapKind::LinkOut, Problem::new(link.display().to_string(), None, cause))
 }
 
 /// `NAME-VERSION.tgz`.
@@ -159,23 +182,6 @@ fn is_a_package(name: &str) -> bool {
     parts.any(|it| {
         it.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) && it.contains('.')
     })
-}
-
-/// The hidden folders in `folder` that have ClusterRoles or bindings. Tools keep copies in some.
-pub(super) fn hidden_folders(folder: &Path, excludes: &[String]) -> Vec<PathBuf> {
-    const OF_TOOLS: [&str; 6] =
-        [".cache", ".git", ".github", ".terraform", ".terragrunt-cache", ".venv"];
-    let is_excluded = |name: &str| {
-        OF_TOOLS.contains(&name) || excludes.iter().any(|it| it.trim_matches('/') == name)
-    };
-    let has_rbac = |file: PathBuf| {
-        has_manifest_name(&file)
-            && Source::open(&file).is_ok_and(|it| it.text().contains("ClusterRole"))
-    };
-    let all = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let hidden =
-        all.filter(|it| name_of(it).starts_with('.') && it.is_dir() && !is_excluded(name_of(it)));
-    hidden.filter(|it| walk(it, &[]).into_iter().flatten().any(has_rbac)).collect()
 }
 
 /// Whether it is a folder such as `clusters/prod`, which is deployed even if it is another's base too.

@@ -10,6 +10,7 @@ mod follow;
 mod grants;
 mod graph;
 mod hints;
+mod installers;
 mod layout;
 mod nested;
 mod outputs;
@@ -17,6 +18,7 @@ mod pointer;
 mod reader;
 mod remarks;
 mod render;
+mod renderings;
 mod roots;
 mod unit;
 
@@ -26,70 +28,98 @@ use std::{
 };
 
 use kubelet_access_engine::{Object, text::count};
-use kubelet_access_manifests::{Found, find};
+use kubelet_access_manifests::{Bounds, Found, Problem, find};
 
 pub(crate) use self::{
     environments::Environment,
     layout::heads_a_folder,
     render::texts::{Texts, key_of_source},
-    unit::{Provenance, Unrendered},
+    renderings::Renderings,
 };
 use self::{
-    environments::environments, graph::Graph, reader::Strictness, roots::Roots, unit::Remarks,
+    environments::environments,
+    graph::Graph,
+    layout::folder_headed_by,
+    reader::Strictness,
+    roots::{Roots, Sorted},
+    unit::Remarks,
 };
+use crate::gap::{Gap, Reach};
 
-#[derive(Default)]
 pub(crate) struct Options {
     pub namespace: Option<String>,
     pub excludes: Vec<String>,
     pub pull_charts: bool,
-    pub is_strict: bool,
-    /// Also renders the kustomizations elsewhere in the Git repository that use one of the files.
-    pub finds_overlays: bool,
+    /// Also reads the rest of the Git repository, whose objects an edit to the files must not break.
+    pub reads_surroundings: bool,
     pub texts: Texts,
+    pub renderings: Renderings,
 }
 
 #[derive(Default)]
 pub(crate) struct Repository {
     pub environments: Vec<Environment>,
-    /// What was not understood. It has been reported.
-    pub errors: Vec<String>,
-    /// This has been reported too.
-    pub unrendered: Vec<Unrendered>,
-    /// With [`Options::finds_overlays`], every file that was read or given to a renderer.
+    /// Those in the paths.
+    pub gaps: Vec<Gap>,
+    /// These only bear on edits. They lie in the rest of the repository, or read like one of `gaps` and may
+    /// still reach other roles.
+    pub further_gaps: Vec<Gap>,
+    /// With [`Options::reads_surroundings`], every file that was given or went to a renderer.
     pub files: Vec<PathBuf>,
+    /// The files that become the content of a Secret, past any links.
+    pub secret_files: BTreeSet<PathBuf>,
+}
+
+/// The files that these paths allow. A chart's or a kustomization's own file stands for its folder.
+pub(crate) fn texts_around(paths: &[PathBuf]) -> Texts {
+    let widened = paths.iter().map(|it| folder_headed_by(it).map_or(it.clone(), |it| it.join(".")));
+    Texts::within(Bounds::around(widened))
 }
 
 impl Repository {
+    /// It says its warnings and notes, and leaves the gaps to its caller.
     pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Self {
         let (mut graph, mut roots) = (Graph::new(options), Roots::default());
-        paths.iter().for_each(|path| roots.add(&mut graph, path, options));
-        for path in paths.iter().filter(|_| options.finds_overlays) {
-            roots.add_overlays(&mut graph, path);
+        paths.iter().for_each(|path| roots.add(&mut graph, path));
+        if options.reads_surroundings {
+            paths.iter().for_each(|path| roots.add_surroundings(&mut graph, path));
         }
         follow::complete(&mut graph);
-        let mut remarks = Remarks::default();
-        let environments = environments(&roots.place(&graph, &mut remarks));
-        environments.iter().for_each(|environment| remarks.add_doubts(environment));
-        let skipped = Some(roots.skipped(&graph)).filter(|skipped| *skipped > 0);
-        remarks.notes.extend(
-            skipped
-                .map(|it| ("skipped", format!("skipped {} with no manifests", count(it, "file")))),
-        );
-        remarks.say(options.is_strict);
+        let (placed, Sorted { mut own, mut around }) = roots.place(&graph);
+        let environments = environments(&placed);
+        for environment in &environments {
+            own.add_doubts(environment, true);
+            around.add_doubts(environment, false);
+        }
+        let skipped = roots.skipped(&graph);
+        if skipped > 0 {
+            let note = format!("skipped {} with no manifests", count(skipped, "file"));
+            own.notes.push(("skipped", note));
+        }
+        let (mut gaps, mut further_gaps) =
+            (own.take_gaps(&environments), around.take_gaps(&environments));
         let mut seen = BTreeSet::new();
-        let all = roots.files().chain(graph.nodes.iter().flat_map(|node| &node.unit.inputs));
+        further_gaps.extend(gaps.extract_if(.., |gap| !seen.insert((gap.id(), gap.to_string()))));
+        own.say();
+        for gap in gaps.iter_mut().filter(|gap| gap.kind.is_bad_input()) {
+            gap.reach = Reach::Everything;
+        }
+        let units = || graph.nodes.iter().map(|node| &node.unit);
+        let secret_files = units().flat_map(|unit| unit.secret_files.clone()).collect();
+        let mut seen = BTreeSet::new();
         let is_wanted = |path: &&PathBuf| {
-            !grants::is_prose(path)
+            options.reads_surroundings
+                && !grants::is_prose(path)
                 && seen.insert(path.canonicalize().unwrap_or(path.to_path_buf()))
         };
-        let files = all.filter(|_| options.finds_overlays).filter(is_wanted).cloned().collect();
-        Self { environments, errors: remarks.errors, unrendered: remarks.unrendered, files }
+        let all = roots.files().chain(units().flat_map(|unit| &unit.inputs));
+        let files = all.filter(is_wanted).cloned().collect();
+        Self { environments, gaps, further_gaps, files, secret_files }
     }
 }
 
-/// The policies that a path leads to, and what was wrong with them, which has been reported.
-pub(crate) fn read_policies(path: &Path) -> (Vec<Object>, Vec<String>) {
+/// The policies that a path leads to, and what was wrong with them.
+pub(crate) fn read_policies(path: &Path) -> (Vec<Object>, Vec<Gap>) {
     let (mut policies, mut remarks) = (Vec::new(), Remarks::default());
     for found in find(path) {
         match found {
@@ -100,13 +130,15 @@ pub(crate) fn read_policies(path: &Path) -> (Vec<Object>, Vec<String>) {
                     unit.parts.into_iter().flat_map(|part| part.items).map(|item| item.object),
                 );
             }
-            Found::Problem(problem) => remarks.errors.push(problem.to_string()),
+            Found::Problem(problem) => remarks.gaps.push(Gap::unreadable(problem)),
             Found::Skipped => {}
         }
     }
-    if policies.is_empty() && remarks.errors.is_empty() && remarks.faults.is_empty() {
-        remarks.errors.push(format!("{}: holds no KubeletAccessPolicy", path.display()));
+    if policies.is_empty() && remarks.gaps.is_empty() {
+        let problem =
+            Problem::new(path.display().to_string(), None, "holds no KubeletAccessPolicy");
+        remarks.gaps.push(Gap::unreadable(problem));
     }
-    remarks.say(false);
-    (policies, remarks.errors)
+    let gaps = remarks.gaps.into_iter().map(|gap| Gap { reach: Reach::Everything, ..gap });
+    (policies, gaps.collect())
 }

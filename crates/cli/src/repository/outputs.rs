@@ -1,20 +1,26 @@
 //! Turns a rendering into a unit. Where it failed, what can be read without it is.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use kubelet_access_manifests::{Origin, Source, has_manifest_name};
 
 use super::{
-    grants,
+    grants::{self, Grant, Spelled},
+    layout::folder_headed_by,
     pointer::{Files, Inputs},
     reader::Reader,
     render::{
         Recipe, Rendering,
-        chart::{Release, Values},
+        chart::{Chart, Release},
+        omission::Omission,
         places::Tree,
     },
-    unit::{Spelled, Unit, Unrendered},
+    unit::Unit,
 };
+use crate::gap::{Gap, Reach};
 
 /// Something to render, and how to read the result.
 pub(super) struct Order {
@@ -25,7 +31,7 @@ pub(super) struct Order {
     pub namespace: Option<String>,
     pub variables: Vec<(String, String)>,
     pub deployer: Option<Origin>,
-    pub gaps: Vec<String>,
+    pub omissions: Vec<Omission>,
     /// The grants in the deployer's own values and patches.
     pub spelled: Vec<Spelled>,
 }
@@ -40,20 +46,15 @@ impl Order {
             namespace,
             variables: Vec::new(),
             deployer: None,
-            gaps: Vec::new(),
+            omissions: Vec::new(),
             spelled: Vec::new(),
         }
     }
 
     /// The files that it reads, beside those of its charts.
     pub(super) fn inputs(&self) -> Inputs {
-        let files_of = |release: &Release| {
-            Vec::from_iter(release.values.iter().filter_map(|it| {
-                if let Values::File(path) = it { Some(path.clone()) } else { None }
-            }))
-        };
         let (resources, others) = match &self.recipe {
-            Recipe::Helm(release) => (Vec::new(), files_of(release)),
+            Recipe::Helm(release) => (Vec::new(), release.files_of_values().cloned().collect()),
             Recipe::Kustomize(plan) => (
                 plan.resources.clone(),
                 plan.others.iter().chain(plan.kustomizations.iter().flatten()).cloned().collect(),
@@ -62,46 +63,58 @@ impl Order {
         Inputs { resources, others, chart_files: Vec::new(), deployer: self.deployer.clone() }
     }
 
-    pub(super) fn read(
-        &self,
-        Rendering { output, chart_files, gaps }: Rendering,
-        files: &mut Files,
-    ) -> Unit {
+    /// `key` is that of its node.
+    pub(super) fn read(&self, key: &Path, rendering: Rendering, files: &mut Files) -> Unit {
+        let Rendering { output, chart_files, omissions } = rendering;
         let inputs = Inputs { chart_files, ..self.inputs() };
         let name = format!("the output of {}", self.name);
-        let source = output
-            .and_then(|bytes| Source::read(&name, &bytes[..]).map_err(|problem| problem.cause));
-        let mut gaps = Vec::from_iter(BTreeSet::from_iter(gaps.iter().chain(&self.gaps).cloned()));
+        let source =
+            output.and_then(|bytes| Ok(Source::read(&name, &bytes[..]).map_err(|it| it.cause)?));
+        let mut omissions =
+            BTreeSet::from_iter(omissions.into_iter().chain(self.omissions.clone()));
         let is_partial = source.is_ok();
         let mut unit = match source {
             Ok(source) => {
-                let (is_whole, hidden) =
-                    (gaps.is_empty(), self.hidden_by_capabilities(&source, &inputs, files));
-                gaps.extend(hidden);
+                let is_whole = omissions.is_empty();
+                omissions.extend(self.hidden_by_capabilities(&source, &inputs, files));
                 self.read_output(source, &inputs, files, is_whole)
             }
-            Err(why) => {
-                gaps.push(why);
+            Err(omission) => {
+                omissions.insert(omission);
                 self.read_unrendered(&inputs, files)
             }
         };
         unit.holds_something = true;
-        let read = inputs
-            .resources
-            .iter()
-            .chain(&inputs.others)
-            .chain(inputs.chart_files.iter().map(|(_, path)| path));
-        unit.inputs = read.map(|path| self.tree.show(path)).collect();
-        if !gaps.is_empty() {
-            let is_complete =
-                matches!(&self.recipe, Recipe::Kustomize(plan) if plan.changes_nothing());
-            let items = unit.parts.iter_mut().flat_map(|it| &mut it.items);
-            items.for_each(|it| it.provenance.is_complete = is_complete);
-            gaps.dedup();
-            let (name, why) = (self.name.clone(), gaps.join("; "));
-            unit.remarks.unrendered.push(Unrendered { name, why, is_partial });
+        unit.inputs = inputs.files().map(|path| self.tree.show(path)).collect();
+        if let Recipe::Kustomize(plan) = &self.recipe {
+            unit.secret_files = plan.secret_files().cloned().collect();
+        }
+        for omission in omissions {
+            let reach = self.reach(key, &inputs, files);
+            unit.remarks.gaps.push(omission.into_gap(&self.name, is_partial, reach));
         }
         unit
+    }
+
+    /// What the missing part may bear on.
+    fn reach(&self, key: &Path, inputs: &Inputs, files: &mut Files) -> Reach {
+        let namespace = match &self.recipe {
+            // Its files have been read as they are.
+            Recipe::Kustomize(plan) if plan.changes_nothing() => return Reach::NoEdit,
+            Recipe::Kustomize(plan) => plan.namespace().or(self.namespace.as_deref()),
+            // A chart that nothing deploys is judged as if installed with no flags.
+            Recipe::Helm(Release { chart: Chart::Local(_), .. }) if self.deployer.is_none() => {
+                self.namespace.as_deref().or(Some("default"))
+            }
+            Recipe::Helm(_) => self.namespace.as_deref(),
+        };
+        let Some(namespace) = namespace else { return Reach::Everything };
+        let charts = inputs.chart_files.iter().map(|(_, path)| path);
+        let paths = inputs.others.iter().chain(charts).filter(|path| !grants::is_prose(path));
+        let texts =
+            paths.filter_map(|path| files.text(&self.tree, path)).chain(self.deployer.clone());
+        let folder = folder_headed_by(key).unwrap_or(key);
+        Reach::of_deployment(Some(namespace.into()), Some(folder.into()), texts.collect())
     }
 
     fn read_output(
@@ -119,8 +132,8 @@ impl Order {
             let values = inputs.chart_files.iter().filter(|(name, _)| is_own_values(name));
             spelled =
                 self.spelled_in(inputs.others.iter().chain(values.map(|(_, path)| path)), files);
-            let shown = grants::sorts_in(&output.text());
-            spelled.retain(|it| !shown.contains(&it.what));
+            let shown = grants::all_in(&output.text());
+            spelled.retain(|it| !shown.contains(&it.grant));
         }
         let mut reader = Reader {
             rendering: Some((&self.tree, inputs, files)),
@@ -131,8 +144,8 @@ impl Order {
         let output_name = output.name().to_owned();
         reader.read(output.unasked());
         // A base may be sound in one overlay and not in another, so its file alone does not lead to the cause.
-        for fault in reader.unit.remarks.faults.iter_mut().filter(|it| it.file != output_name) {
-            fault.cause = format!("in {output_name}: {}", fault.cause);
+        for gap in reader.unit.remarks.gaps.iter_mut().filter(|gap| gap.name != output_name) {
+            gap.cause = format!("in {output_name}: {}", gap.cause);
         }
         reader.unit.remarks.spelled.extend(spelled);
         reader.unit
@@ -144,16 +157,17 @@ impl Order {
         output: &Source,
         inputs: &Inputs,
         files: &mut Files,
-    ) -> Option<String> {
+    ) -> Option<Omission> {
         let mut templates =
             inputs.chart_files.iter().filter(|(name, _)| name.contains("/templates/"));
         templates.find_map(|(name, path)| {
             let template = files
                 .text(&self.tree, path)
                 .filter(|it| it.text().contains("Capabilities.APIVersions.Has"))?;
-            let mut sorts = grants::sorts_in(template.text()).into_iter();
-            let what = sorts.find(|it| !grants::sorts_in(&output.text()).contains(it))?;
-            Some(format!("{name} has {what}, which may depend on the cluster's APIs"))
+            let mut all =
+                grants::all_in(template.text()).into_iter().filter(Grant::is_kubelet_access);
+            let grant = all.find(|it| !grants::all_in(&output.text()).contains(it))?;
+            Some(format!("{name} has {grant}, which may depend on the cluster's APIs").into())
         })
     }
 
@@ -193,7 +207,7 @@ impl Order {
         for path in whole {
             match self.tree.open(path) {
                 Ok(source) => reader.read(source.unasked()),
-                Err(problem) => reader.unit.remarks.errors.push(problem.to_string()),
+                Err(problem) => reader.unit.remarks.gaps.push(Gap::unreadable(problem)),
             }
         }
         reader.unit.remarks.spelled.extend(self.spelled_in(searched.into_iter(), files));

@@ -7,6 +7,7 @@ use std::{
     rc::Rc,
 };
 
+use kubelet_access_engine::stock_exec_roles;
 use kubelet_access_manifests::{Origin, Source};
 use serde_json::Value;
 
@@ -39,6 +40,13 @@ pub(super) struct Inputs {
     pub chart_files: Vec<(String, PathBuf)>,
     /// The HelmRelease or the like that asked for it.
     pub deployer: Option<Origin>,
+}
+
+impl Inputs {
+    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_charts = self.chart_files.iter().map(|(_, path)| path);
+        self.resources.iter().chain(&self.others).chain(of_charts)
+    }
 }
 
 impl Files {
@@ -135,7 +143,8 @@ pub(super) fn stand_in(candidates: &[Origin], object: &Value) -> Option<Origin> 
     let grants = resources()
         .filter(|it| it.ends_with("/proxy"))
         .chain(resources().filter(|it| it.starts_with("nodes/")));
-    let stock_role = text(&object["roleRef"]["name"]).filter(|it| *it == "cluster-admin");
+    let stock_role =
+        text(&object["roleRef"]["name"]).filter(|name| stock_exec_roles().any(|it| it == *name));
     let mut words = grants.chain(stock_role).chain(text(&object["kind"]));
     let (origin, span) = words
         .find_map(|word| find_word(candidates, word))

@@ -13,8 +13,12 @@ use super::{
     hints::{Hint, Hints},
     nested,
     pointer::{Files, Inputs, find_word, stand_in},
-    render::places::{Tree, items, text},
-    unit::{Item, Part, Provenance, Unit, label_of, unfilled},
+    render::places::{Tree, items, label_of, text},
+    unit::{Item, Part, Unit, unfilled},
+};
+use crate::{
+    gap::{Gap, GapKind, Reach},
+    provenance::Provenance,
 };
 
 const DEEPEST: usize = 8;
@@ -34,7 +38,7 @@ const COMMENTATORS: [&str; 8] = [
 pub(super) enum Strictness {
     #[default]
     Whole,
-    /// The file may be a patch or a template that nothing uses. A fault in it only matters beside a grant.
+    /// The file may be a patch or a template that nothing uses. A fault in it only matters beside RBAC.
     Lenient,
     PoliciesOnly,
 }
@@ -92,26 +96,31 @@ impl Reader<'_> {
                     self.other(value, &origin, problem)
                 }
                 Ok(_) => {}
-                Err(problem) => self.error(problem),
+                Err(problem) => self.error(None, problem),
             }
         }
         self.decode_pending(&name);
     }
 
-    fn error(&mut self, problem: Problem) {
+    fn error(&mut self, origin: Option<&Origin>, problem: Problem) {
         self.unit.holds_something = true;
-        if self.strictness == Strictness::Lenient {
-            let warning =
-                format!("{problem}. Nothing seems to use this file, so that is passed over");
-            self.unit.remarks.warnings.push(("unused", warning));
-        } else {
-            self.unit.remarks.faults.push(problem);
-        }
+        let may_hold_rbac = origin.is_none_or(|origin| self.hints.has(origin, Hint::Rbac));
+        let kind = match self.strictness {
+            Strictness::Lenient if may_hold_rbac => GapKind::UnreadGrant,
+            Strictness::Lenient => {
+                let warning =
+                    format!("{problem}. Nothing seems to use this file, so that is passed over");
+                return self.unit.remarks.warnings.push(("unused", warning));
+            }
+            _ => GapKind::Unreadable,
+        };
+        let reach = origin.map_or(Reach::Everything, Reach::of_text);
+        self.unit.remarks.gaps.push(Gap { reach, ..Gap::in_file(kind, problem) });
     }
 
     /// Where the fault may be passed over or folded away, a grant behind it is named in its own right.
     fn refuse(&mut self, origin: &Origin, problem: Problem) {
-        self.error(problem);
+        self.error(Some(origin), problem);
         if self.hints.has(origin, Hint::Template) || self.strictness == Strictness::Lenient {
             self.unit.remarks.spelled.extend(self.hints.new_grants(origin));
         }
@@ -276,7 +285,7 @@ impl Reader<'_> {
             .filter_map(text)
             .find(|it| kind == Some(Kind::ClusterRole) && it.contains("${"))
         {
-            self.error(origin.problem("rules", unfilled(name)));
+            self.error(Some(origin), origin.problem("rules", unfilled(name)));
         }
         let is_binding = matches!(kind, Some(Kind::ClusterRoleBinding | Kind::RoleBinding));
         let accounts = items(&value["subjects"])
@@ -303,10 +312,11 @@ impl Reader<'_> {
         let as_it_is = Provenance {
             origin: origin.clone(),
             base: Some(origin.clone()),
+            entry: None,
             deployer: None,
             template: origin.template().map(Into::into),
             is_patched: false,
-            is_complete: true,
+            is_in_the_paths: true,
         };
         let is_pointed_at = is_role || matches!(kind, Some(Kind::ClusterRoleBinding | Kind::Role));
         let Some((tree, inputs, files)) = self.rendering.as_mut().filter(|_| is_pointed_at) else {

@@ -55,9 +55,7 @@ pub(crate) fn shell(folder: &TempDir, script: &str) -> Ran {
     let mut shell = Command::new("sh");
     shell.args(["-c", script]).current_dir(folder).stdin(Stdio::null()).env_clear();
     shell.env("PATH", std::env::var_os("PATH").unwrap()).env("TERM", "xterm");
-    let output = shell.env("KUBECONFIG", "config").env("ka", PROGRAM).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    Ran { code: output.status.code().unwrap(), stdout, stderr }
+    Ran::of(shell.env("KUBECONFIG", "config").env("ka", PROGRAM).output().unwrap())
 }
 
 #[test]
@@ -136,12 +134,12 @@ fn the_operator_takes_the_contexts_namespace_and_escapes_it_in_its_json_log() {
 }
 
 #[test]
-fn a_review_that_fails_is_a_warning() {
+fn a_review_that_fails_is_a_gap() {
     let folder = serve(|path| match path.ends_with("reviews") {
         true => ("500 Internal Server Error", json!("broken")),
         false => small_cluster(path),
     });
     let ran = shell(&folder, "$ka scan");
     assert_eq!(ran.code, 1);
-    assert_contains(&ran.stderr, "warning: cannot check that RBAC is enforced");
+    assert_contains(&ran.stderr, "gap: cannot check that RBAC is enforced");
 }

@@ -146,6 +146,7 @@ fn a_kustomization_and_a_release_that_is_rendered_elsewhere_are_found() {
     let release = helm_release("chart: {spec: {chart: other, sourceRef: {kind: HelmRepository}}}");
     let folder = folder_with(&[("release.yaml", &release), ("rendered.yaml", &rendered)]);
     let ran = run_in(&folder, "fix . -o flux --write", "");
-    assert_eq!(ran.code, 0, "{ran:?}");
+    // The chart that was not pulled is a gap, though it cannot reach this role.
+    assert_eq!(ran.code, 2, "{ran:?}");
     assert_contains(&read(&folder, "release.yaml"), "postRenderers");
 }

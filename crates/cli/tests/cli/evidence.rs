@@ -31,6 +31,25 @@ fn a_log_proves_a_grant_once_it_covers_the_time_that_policy_asks_for() {
 }
 
 #[test]
+fn a_log_proves_nothing_of_the_time_up_to_a_torn_record() {
+    let policy = "{apiVersion: kubeletaccess.io/v1alpha1, kind: KubeletAccessPolicy, metadata: {name: p}, spec: {narrowing: {observeFor: 10m}}}";
+    let whole = log(900);
+    for (line, resources) in
+        [(0, "nodes/pods"), (20, "nodes/pods"), (45, "nodes/proxy"), (89, "nodes/proxy")]
+    {
+        let mut lines = Vec::from_iter(whole.lines());
+        lines[line] = &lines[line][..200];
+        let folder = folder_with(&[("log", &lines.join("\n")), ("policy", policy)]);
+        let ran = run_in(
+            &folder,
+            "fix - --audit-log log --policy policy",
+            granted("agent", "nodes/proxy"),
+        );
+        assert_eq!(ran.stdout, granted("agent", resources), "line {line}: {}", ran.stderr);
+    }
+}
+
+#[test]
 fn a_report_proves_a_grant_only_for_the_holders_that_it_knows() {
     let before = granted("agent", "nodes/proxy");
     let report = |resources, status: Value| {

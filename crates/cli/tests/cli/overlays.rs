@@ -64,7 +64,12 @@ fn a_base_is_left_alone_if_the_edit_would_not_suit_one_overlay() {
         (&proxied, "", "base/all.yaml --grant none", "through the API server"),
         (&proxied, "", ". --exclude prod/", "through the API server"),
         (&direct, patch, ".", "a patch in overlays/prod bears on its rules"),
-        (&direct, "bases: [missing]", ".", "in overlays/prod was not rendered whole"),
+        (
+            &direct,
+            "bases: [missing]",
+            ".",
+            "its holders: kustomization overlays/prod is rendered only in part",
+        ),
         (&direct, "", ". --role dev-agent", "it is also agent in overlays/prod"),
         (&direct, "", "overlays/prod", "base/all.yaml was not given"),
     ] {

@@ -1,10 +1,6 @@
 //! `plan` on files, with every command run as it is printed.
 
-use std::{
-    fs,
-    path::Path,
-    process::{Command, Output},
-};
+use std::{collections::BTreeSet, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -46,13 +42,15 @@ fn actions(plan: &Value) -> Vec<String> {
         .collect()
 }
 
-fn shell(folder: &TempDir, line: &str) -> Output {
-    let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), *TOOLS);
-    Command::new("sh").args(["-c", line]).env("PATH", path).current_dir(folder).output().unwrap()
+fn plan_of(folder: &TempDir) -> Value {
+    shell(folder, "kubelet-access plan 'my files' -o json").json()
 }
 
-fn plan_of(folder: &TempDir) -> Value {
-    serde_json::from_slice(&shell(folder, "kubelet-access plan 'my files' -o json").stdout).unwrap()
+/// Fills in each draft that is still empty.
+fn justify(folder: &TempDir, reason: &str) {
+    let script =
+        format!("sed -i 's/justification: \"\"/justification: {reason}/' exception-*.yaml");
+    assert_eq!(shell(folder, &script).code, 0);
 }
 
 fn follow(folder: &TempDir, plan: &Value) {
@@ -60,7 +58,7 @@ fn follow(folder: &TempDir, plan: &Value) {
         plan["items"].as_array().unwrap().iter().flat_map(|it| it["steps"].as_array().unwrap())
     {
         let ran = step["command"].as_str().map(|line| shell(folder, line));
-        assert!(ran.as_ref().is_none_or(|it| it.status.code() < Some(2)), "{step}: {ran:?}");
+        assert!(ran.as_ref().is_none_or(|it| it.code < 2), "{step}: {ran:?}");
     }
 }
 
@@ -114,10 +112,58 @@ fn each_violation_has_an_action_and_the_commands_end_it() {
         (&1.into(), &"HelmRelease".into())
     );
     follow(&folder, &first);
-    let exception = read(&folder, "exception-cluster-admin.yaml")
-        .replace("justification: \"\"", "justification: Backups");
-    fs::write(folder.path().join("my files/exception.yaml"), exception).unwrap();
+    justify(&folder, "Backups");
+    shell(&folder, "mv exception-* 'my files'");
     assert_eq!(actions(&plan()), ["Unbind lapsed", "Investigate shared", "Investigate unknown"]);
+}
+
+#[test]
+fn a_draft_replaces_no_file_and_no_policy() {
+    let folder = folder_with(&[("my files/a.yaml", VELERO)]);
+    let first = plan_of(&folder);
+    follow(&folder, &first);
+    justify(&folder, "First");
+    follow(&folder, &first);
+    shell(&folder, "cp exception-* 'my files'");
+    assert_eq!(actions(&plan_of(&folder)), [""; 0]);
+
+    fs::write(folder.path().join("my files/b.yaml"), VELERO.replace("velero", "other")).unwrap();
+    follow(&folder, &plan_of(&folder));
+    justify(&folder, "Second");
+    shell(&folder, "cp exception-* 'my files'");
+    // A lapsed exception for the very same holders keeps its name too.
+    let lapse = "sed -i 's/^\\( *\\)justification: First/&\\n\\1expires: 2020-01-01T00:00:00Z/' 'my files'/exception-*";
+    shell(&folder, lapse);
+    shell(
+        &folder,
+        "kubelet-access scan 'my files' --emit-exceptions --role cluster-admin > exception-3.yaml",
+    );
+    justify(&folder, "Third");
+    shell(&folder, "cp exception-3.yaml 'my files'");
+
+    let register = shell(&folder, "kubelet-access register 'my files' -o json");
+    let reasons = crate::register::lines(&register.json()["exceptions"], "/justification /state");
+    assert_eq!(
+        BTreeSet::from_iter(reasons),
+        ["First lapsed", "Second live", "Third live"].map(Into::into).into()
+    );
+}
+
+#[test]
+fn the_routes_that_an_expansion_leaves_are_named_first() {
+    let why = |version| {
+        let plan =
+            run(&format!("plan - -o json --kubelet-version {version}"), granted("wide", "'*'"))
+                .json();
+        plan["items"][0]["why"].as_str().unwrap().to_owned()
+    };
+    for version in ["1.34", "1.35"] {
+        assert_contains(
+            &why(version),
+            "could still regain exec through any other holder: it may read its token",
+        );
+        assert_eq!(why(version).contains("get on pods/exec"), version == "1.34");
+    }
 }
 
 #[test]

@@ -327,7 +327,7 @@ fn several_files_are_all_written_or_none_is() {
         ("b.yaml", granted("agent", "nodes/proxy")),
     ];
     let folder = folder_with(&files.each_ref().map(|(name, text)| (*name, &**text)));
-    fs::hard_link(folder.path().join("b.yaml"), folder.path().join(".link")).unwrap();
+    fs::hard_link(folder.path().join("b.yaml"), folder.path().join("link.txt")).unwrap();
     let ran = run_in(&folder, "fix . --reconfigure --write", "");
     assert_eq!((ran.code, read(&folder, "a.yaml")), (2, files[0].1.clone()));
     assert_contains(&ran.stderr, "No file was changed");

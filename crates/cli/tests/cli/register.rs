@@ -199,3 +199,29 @@ fn a_draft_has_what_the_rules_ask_for_and_counts_once_it_is_filled_in() {
     assert_contains(&scan(justified).stderr, "owner: is empty");
     assert_eq!(scan(draft.replace(": \"\"", ": filled")).code, 0);
 }
+
+#[test]
+fn a_subject_that_can_regain_exec_has_not_lost_it() {
+    let others = granted("admin", "nodes/proxy") + &running("admin", "example/admin", "/a");
+    let folder = folder_with(&[("in/a.yaml", &(granted("wide", "'*'") + &others))]);
+    let earlier = run_in(&folder, "register in -o json", "").stdout;
+    std::fs::write(folder.path().join("earlier.json"), earlier).unwrap();
+    run_in(&folder, "fix in --expand-wildcards --write", "");
+
+    let since =
+        |flags: &str| run_in(&folder, &format!("register in --since earlier.json {flags}"), "");
+    let now = since("-o json").json();
+    assert_eq!(now["changes"]["lost"], json!([]));
+    for rows in [&now["changes"]["canRegain"], &now["indirect"]] {
+        assert_eq!(lines(rows, "/subject/name /role /chain/0/route"), ["wide admin EnterPod"]);
+    }
+    for format in ["text", "csv", "markdown", "html"] {
+        assert_contains(
+            &since(&format!("-o {format}")).stdout,
+            "can enter a pod of ServiceAccount obs/admin",
+        );
+    }
+    // From 1.35 it takes `create`.
+    let later = since("-o json --kubelet-version 1.35").json();
+    assert_eq!(lines(&later["changes"]["lost"], "/subject/name"), ["wide"]);
+}

@@ -227,11 +227,7 @@ fn what_might_grant_more_is_judged_or_named() {
         ),
         (&[("charts/agent-1.0.0.tgz", "")], 2, "packaged charts are not opened"),
         (&[("helmfile.yaml", "releases: []")], 2, "Helmfile is not run"),
-        (
-            &[(".k8s/a.yaml", &wide)],
-            2,
-            ".k8s is not rendered: hidden folders are only read if they are named",
-        ),
+        (&[(".k8s/a.yaml", &wide)], 1, ".k8s/a.yaml:7:15"),
         (&[("a.yaml", &granted("wide", "'${WHAT}'"))], 2, "${WHAT} is a placeholder"),
         (
             &[(
@@ -309,15 +305,10 @@ fn charts_from_elsewhere_are_named_and_fetched_only_on_request() {
         };
         asked.lock().unwrap().clear();
         let ran = run_with_tools(with("pods"), "scan .");
-        assert_eq!(ran.code, 0, "{ran:?}");
-        assert_contains(
-            &ran.stdout,
-            &format!(
-                "Incomplete: 0 violations in what was read. 1 not rendered, or only in part: {name}."
-            ),
-        );
+        assert_eq!(ran.code, 2, "{ran:?}");
+        assert_contains(&ran.stdout, "Incomplete: 0 violations in what could be read, and 1 gap.");
+        assert_contains(&ran.stdout, &format!("Not pulled: {name}. Add --pull-charts."));
         assert_contains(&ran.stderr, "--pull-charts");
-        assert_eq!(run_with_tools(with("pods"), "scan . --strict").code, 2);
         let folder = with("'nodes/proxy'");
         let ran = run_with_tools(&folder, "scan .");
         assert_eq!(ran.code, 2, "{ran:?}");
@@ -383,8 +374,8 @@ fn without_a_renderer_what_can_be_read_is_judged_and_a_patch_is_no_object() {
     ]);
     let ran = run_with_path("/no-programs", &folder, "scan . -o json", "");
     assert_eq!((ran.code, ran.violations()), (1, vec!["base by obs/base".into()]));
-    let expected = "warning: chart chart is not rendered: helm is not installed\n\
-                    warning: kustomization app is not rendered: neither kustomize nor kubectl is installed\n";
+    let expected = "gap: kustomization app is not rendered: neither kustomize nor kubectl is installed\n\
+                    gap: chart chart is not rendered: helm is not installed\n";
     assert_eq!(ran.stderr, expected);
     assert_contains(
         &run_with_path("/no-programs", &folder, "who-can exec .", "").stdout,

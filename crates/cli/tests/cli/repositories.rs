@@ -129,10 +129,10 @@ fn repeats_are_folded_but_a_grant_among_them_is_named() {
     files.push(("sed.yaml".into(), "kind: ConfigMap\ndata: {a: @NAME@}".into()));
     let ran =
         run_in(folder_with(&Vec::from_iter(files.iter().map(|(a, b)| (&**a, &**b)))), "scan .", "");
-    assert_eq!((ran.code, ran.stderr.lines().count()), (2, 10 + 1 + 1 + 3), "{}", ran.stderr);
+    assert_eq!((ran.code, ran.stderr.lines().count()), (2, 10 + 1 + 1 + 10), "{}", ran.stderr);
     for part in [
         "(and 11 more like it)",
-        "(and 17 more like it)",
+        "(and 10 more like it)",
         "last.yaml:7:15: this spells out",
         "@NAME@ is a placeholder",
     ] {

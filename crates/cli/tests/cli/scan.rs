@@ -82,9 +82,9 @@ fn the_rest_is_reported_beside_an_error() {
 }
 
 #[test]
-fn doubtful_input_gets_a_warning() {
+fn doubtful_input_is_named() {
     let unknown = run("scan -", VELERO.replace("cluster-admin", "elsewhere"));
-    assert_eq!(unknown.code, 0);
+    assert_eq!(unknown.code, 2);
     assert_contains(
         &unknown.stderr,
         "<stdin>:4:30: ClusterRoleBinding velero binds ClusterRole elsewhere, which is not in the input",
@@ -203,5 +203,5 @@ fn links_that_fan_out_lead_to_each_folder_once() {
         std::os::unix::fs::symlink(folder(depth + 1), folder(depth).join(link)).unwrap();
     }
     std::fs::write(folder(30).join("agent.yaml"), include_str!("agent.yaml")).unwrap();
-    assert_eq!(run(&format!("scan {}", folder(0).display()), "").code, 1);
+    assert_eq!(run_in(&dir, "scan 0", "").code, 1);
 }

@@ -1,8 +1,9 @@
 use std::{
     env, fs,
     io::Write,
+    os::unix::process::ExitStatusExt,
     path::Path,
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
     sync::LazyLock,
 };
 
@@ -34,6 +35,22 @@ pub(crate) fn folder_with(files: &[(&str, &str)]) -> TempDir {
         fs::write(path, text).unwrap();
     }
     folder
+}
+
+/// A real Git repository that tracks all these files, also those that it ignores.
+pub(crate) fn repository_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = folder_with(files);
+    tool(&folder, "git init --quiet");
+    tool(&folder, "git add --force .");
+    folder
+}
+
+/// Runs a line as a user would, with this program and the tools in `PATH`.
+pub(crate) fn shell(folder: impl AsRef<Path>, line: &str) -> Ran {
+    let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), *TOOLS);
+    let mut command = Command::new("sh");
+    command.args(["-c", line]).env("PATH", path).env("KUBECONFIG", "no-such-kubeconfig");
+    Ran::of(command.current_dir(folder).output().unwrap())
 }
 
 #[derive(Debug)]
@@ -90,13 +107,7 @@ pub(crate) fn run_with_path(
         .spawn()
         .unwrap();
     _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran {
-        code: output.status.code().unwrap(),
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
-    }
+    Ran::of(child.wait_with_output().unwrap())
 }
 
 /// A ClusterRole with `get` on some resources.
@@ -171,6 +182,12 @@ pub(crate) fn indented(text: &str, spaces: usize) -> String {
 }
 
 impl Ran {
+    pub(crate) fn of(Output { status, stdout, stderr }: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap();
+        Self { code, stdout: text(stdout), stderr: text(stderr) }
+    }
+
     /// "CONTEXT: ROLE by HOLDER" for each violator in what `-o json` printed.
     pub(crate) fn violations(&self) -> Vec<String> {
         let mut lines = Vec::new();

@@ -49,11 +49,25 @@ fn callers_can_be_left_out_by_time_or_as_the_api_server() {
 }
 
 #[test]
-fn torn_lines_and_a_coarse_policy_are_warnings() {
+fn torn_lines_and_a_coarse_policy_are_named() {
     let ran = run("usage -", format!("{}{{\"kind\":", LOG.replace("responseObject", "x")));
-    assert_eq!(ran.code, 0);
+    assert_eq!(ran.code, 2);
     assert_contains(&ran.stderr, "<stdin>: skipped 1 torn or foreign record, starting at line 7");
     assert_contains(&ran.stderr, "the audit policy is too coarse");
+}
+
+#[test]
+fn nobody_is_cleared_for_the_time_up_to_a_torn_record() {
+    let needs_proxy = |ran: &Ran| ran.json()["subjects"][2]["needsProxy"].clone();
+    assert_eq!(needs_proxy(&run("usage - -o json", LOG)), false);
+    let (first, rest) = LOG.split_once('\n').unwrap();
+    let torn = format!("{{\"kind\":\n{first}\n{rest}");
+    let ran = run("usage - -o json", &torn);
+    assert_eq!((ran.code, needs_proxy(&ran)), (2, json!(null)));
+    assert_eq!(ran.json()["gaps"][0]["kind"], "Unreadable");
+    let advice = ran.stderr.trim_end().rsplit_once("add ").unwrap().1;
+    let later = run(&format!("usage - -o json {advice}"), &torn);
+    assert_eq!((later.code, &later.json()["coverage"]["complete"]), (0, &json!(true)), "{later:?}");
 }
 
 #[test]

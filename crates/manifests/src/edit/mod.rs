@@ -14,7 +14,6 @@ use crate::{
     Origin, Problem, Source,
     documents::{self, Document},
     outline::{Node, Shape},
-    replace::prepare,
     yaml,
 };
 
@@ -171,42 +170,6 @@ impl Draft {
     /// The new text in the file's own encoding.
     pub fn bytes(&self) -> Vec<u8> {
         self.source.encode(self.text())
-    }
-
-    /// Replaces the file in one step, unless it has changed since it was read.
-    pub fn save(&self) -> Result<(), Problem> {
-        Self::save_all(&[self])
-    }
-
-    /// Replaces all the files or none. Only a crash while they are being renamed leaves some of each.
-    pub fn save_all(drafts: &[&Self]) -> Result<(), Problem> {
-        let fail = |it: &Self, error| {
-            Problem::new(&it.source.name, None, format!("was not written: {error}"))
-        };
-        let mut prepared = Vec::new();
-        for draft in drafts {
-            let path = draft
-                .source
-                .path()
-                .ok_or_else(|| Problem::new(&draft.source.name, None, "is not a file"))?;
-            prepared.push((
-                prepare(path, &draft.source.bytes(), &draft.bytes())
-                    .map_err(|it| fail(draft, it))?,
-                path,
-            ));
-        }
-        for (position, (file, path)) in prepared.into_iter().enumerate() {
-            if let Err(error) = file.persist(path) {
-                drafts[..position].iter().for_each(|it| _ = it.take_back());
-                return Err(fail(drafts[position], error.into()));
-            }
-        }
-        Ok(())
-    }
-
-    fn take_back(&self) -> Option<()> {
-        let path = self.source.path()?;
-        prepare(path, &self.bytes(), &self.source.bytes()).ok()?.persist(path).ok().map(drop)
     }
 }
 

@@ -26,9 +26,15 @@ use crate::client::{
 pub struct Snapshot {
     /// The objects that could be read, ready to be evaluated.
     pub index: Index,
-    /// What could not be read, and may make a verdict wrong.
-    pub errors: Vec<String>,
-    /// What could not be read, for want of rights. It hides no holder.
+    /// The objects that could not be decoded, each with the cause.
+    pub invalid: Vec<(Key, String)>,
+    /// The kinds that could not be listed, each with the API server's answer.
+    pub unlisted: Vec<(Kind, String)>,
+    /// Why the roles may not say who has access.
+    pub not_enforced: Option<String>,
+    /// Why the API server could not be asked about that.
+    pub not_checked: Option<String>,
+    /// What else could not be read. Each report that depends on it says so.
     pub warnings: Vec<String>,
 }
 
@@ -67,7 +73,7 @@ impl Snapshot {
                 Kind::KubeletAccessPolicy if failure.is_not_found() => {}
                 _ if !failure.is_forbidden() => return Err(failure.to_string()),
                 Kind::ClusterRole | Kind::ClusterRoleBinding => return Err(failure.to_string()),
-                _ => snapshot.warnings.push(failure.to_string()),
+                _ => snapshot.unlisted.push((kind, failure.to_string())),
             }
         }
         progress("checking that RBAC is enforced");
@@ -97,7 +103,7 @@ impl Snapshot {
 
     async fn check_enforcement(&mut self, client: &Client) {
         let answer = allows_anyone(client).await;
-        self.warnings.extend(answer.as_ref().err().map(ToString::to_string));
+        self.not_checked = answer.as_ref().err().map(ToString::to_string);
         let evidence = if answer == Ok(true) {
             "the API server allows nodes/proxy to a made-up user without any role, so anyone who can \
              log in has it"
@@ -106,7 +112,7 @@ impl Snapshot {
         } else {
             return;
         };
-        self.errors.push(format!(
+        self.not_enforced = Some(format!(
             "this cluster does not enforce RBAC: {evidence}. Start the API server with \
              --authorization-mode=Node,RBAC (on MicroK8s: `microk8s enable rbac`)"
         ));
@@ -116,7 +122,7 @@ impl Snapshot {
         match decode(kind, json) {
             Ok(object) => self.index.insert(object),
             Err((key, invalid)) => {
-                self.errors.push(format!("{key}: {invalid}"));
+                self.invalid.push((key.clone(), invalid.to_string()));
                 if kind == Kind::KubeletAccessPolicy {
                     self.index.insert(Object::invalid_policy(&key.name, json));
                 }
@@ -134,7 +140,7 @@ impl Snapshot {
                     |secret| Object::decode(Kind::Secret, &json!(secret).to_string(), "").ok();
                 secrets.items.into_iter().filter_map(decode).for_each(|it| self.index.insert(it));
             }
-            Err(failure) => self.warnings.push(failure.to_string()),
+            Err(failure) => self.unlisted.push((Kind::Secret, failure.to_string())),
         }
     }
 

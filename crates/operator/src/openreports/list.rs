@@ -25,14 +25,15 @@ impl ClusterReportList {
     }
 
     /// A Kubernetes `List`. It has the empty reports too, so that applying it clears earlier results.
-    /// `incomplete` says what could not be read, and becomes a result of its own.
-    pub fn to_json(&self, incomplete: Option<&str>, now: DateTime<Utc>) -> Value {
+    /// Each of `gaps` says what could not be read, and becomes a result of its own.
+    pub fn to_json(&self, gaps: &[String], now: DateTime<Utc>) -> Value {
         let (now, rule) = (now.timestamp(), "ScanIncomplete");
-        let mut error = incomplete.map(|message| error_result(digest([rule]), rule, message, now));
+        let mut by_shard = gaps.chunks(gaps.len().div_ceil(Shard::all().count()).max(1));
         let cluster_report = |shard: Shard| {
             let roles = self.roles.get(&shard).into_iter().flatten();
             let mut results = shard.results(roles, &Timestamps::new(), now);
-            results.extend(error.take());
+            let gaps = by_shard.next().unwrap_or_default().iter();
+            results.extend(gaps.map(|gap| error_result(digest([rule, gap]), rule, gap, now)));
             shard.cluster_report(results)
         };
         let mut list = json!({"apiVersion": "v1", "kind": "List"});

@@ -24,16 +24,19 @@ pub(super) fn log(review: &Review<'_>) -> Value {
         descriptor(rule, findings.map(|(_, finding)| finding.severity).max())
     }));
     let notification = |level, text: &str| json!({"level": level, "message": message(text)});
-    let errors = review.survey.errors.iter().map(|it| notification("error", it));
-    let unrendered = review.survey.unrendered.iter().map(ToString::to_string);
-    let warnings = review.survey.unseen.iter().cloned().chain(unrendered);
-    let warnings = warnings.map(|it| notification("warning", &it));
+    let gaps = review.survey.gaps.iter().map(|gap| {
+        let mut notification =
+            notification(if gap.is_accepted { "warning" } else { "error" }, &gap.to_string());
+        notification["properties"] = json!(gap);
+        notification
+    });
+    let unseen = review.survey.unseen.iter().map(|it| notification("warning", it));
     let version = env!("CARGO_PKG_VERSION");
     json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [{
         "tool": {"driver": {"name": "kubelet-access", "version": version, "rules": rules}},
         "invocations": [{
-            "executionSuccessful": review.survey.errors.is_empty(),
-            "toolExecutionNotifications": Vec::from_iter(errors.chain(warnings)),
+            "executionSuccessful": review.survey.gaps.is_empty(),
+            "toolExecutionNotifications": Vec::from_iter(gaps.chain(unseen)),
         }],
         "columnKind": "unicodeCodePoints",
         "results": Vec::from_iter(led.into_iter().map(|(report, it)| result(report, it))),

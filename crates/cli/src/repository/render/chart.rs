@@ -6,16 +6,17 @@ use std::{
     process::Command,
 };
 
-use kubelet_access_manifests::Source;
+use kubelet_access_manifests::{Bounds, Source, belongs_to_a_tool};
 use serde_json::Value;
 
 use super::{
+    omission::Omission,
     places::{Tree, document, items, text, write},
     process::{Failure, MOST_MIB, Runner},
+    secrets::Given,
 };
 
 pub(crate) const CHART_FILE: &str = "Chart.yaml";
-pub(crate) const NOT_PULLED: &str = "charts from elsewhere are only fetched with --pull-charts";
 const REQUIREMENTS_FILE: &str = "requirements.yaml";
 const DEEPEST: usize = 16;
 /// So that very many small files count toward the limit on size too.
@@ -50,6 +51,8 @@ pub(crate) enum Values {
     /// A file of a chart that has yet to be pulled.
     InChart(String),
     Text(String),
+    /// The same, from a Secret.
+    Secret(String),
 }
 
 /// What a copy of a chart was made from.
@@ -57,7 +60,8 @@ pub(crate) enum Values {
 pub(super) struct Copied {
     /// Each file by its name in Helm's comments, such as `agent/templates/role.yaml`.
     pub files: Vec<(String, PathBuf)>,
-    pub gaps: Vec<String>,
+    pub omissions: Vec<Omission>,
+    pub given: Given,
 }
 
 struct Copier<'a> {
@@ -69,6 +73,13 @@ struct Copier<'a> {
 }
 
 impl Release {
+    pub(crate) fn files_of_values(&self) -> impl Iterator<Item = &PathBuf> {
+        self.values.iter().filter_map(|values| match values {
+            Values::File(path) => Some(path),
+            _ => None,
+        })
+    }
+
     /// `slot` names a folder of its own within the runner's.
     pub(super) fn render(
         &self,
@@ -77,7 +88,7 @@ impl Release {
         slot: &str,
         may_pull: bool,
         copied: &mut Copied,
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>, Omission> {
         let work = runner.folder.join(slot);
         let chart = match &self.chart {
             Chart::Local(folder) => {
@@ -86,7 +97,7 @@ impl Release {
                 copier.chart(folder, &work.join("chart"), "", 0)?;
                 work.join("chart")
             }
-            Chart::Remote { .. } if !may_pull => return Err(NOT_PULLED.into()),
+            Chart::Remote { .. } if !may_pull => return Err(Omission::not_pulled()),
             Chart::Remote { url, name, version } => {
                 pull(runner, url, name, version, &work.join("pulled"))?
             }
@@ -97,25 +108,19 @@ impl Release {
         helm.arg(format!("--namespace={}", self.namespace.as_deref().unwrap_or("default")));
         for (position, values) in self.values.iter().enumerate() {
             let path = work.join(format!("values-{position}.yaml"));
-            let file =
-                match values {
-                    Values::Text(text) => {
-                        write(&path, text)?;
-                        helm.arg("--values").arg(path);
-                        continue;
-                    }
-                    Values::File(file) => Some(file.clone()),
-                    Values::InChart(name) => chart.join(name).canonicalize().ok().filter(|it| {
-                        it.is_file() && !name.contains("..") && !name.starts_with('/')
-                    }),
-                };
-            // Helm reads a comma in this flag as the end of a name.
-            write(
-                &path,
-                file.and_then(|it| tree.texts.read(&it).ok())
-                    .ok_or("one of its files of values is missing")?,
-            )?;
+            let bytes = match values {
+                Values::Text(text) | Values::Secret(text) => Some(text.clone().into_bytes()),
+                Values::File(file) => tree.texts.read(file).ok(),
+                Values::InChart(name) => Bounds::of_folder(&chart).read(&chart.join(name)).ok(),
+            };
+            let bytes = bytes.ok_or("one of its files of values is missing")?;
+            // Helm reads a comma in this flag as the end of a name, so it only gets copies.
+            write(&path, &bytes)?;
             helm.arg("--values").arg(path);
+            match values {
+                Values::Secret(_) => copied.given.secrets.push(bytes),
+                _ => copied.given.manifests.push(bytes),
+            }
         }
         runner
             .run(helm.args(&self.parameters).arg("--").arg(&self.name).arg(chart))
@@ -132,10 +137,10 @@ pub(crate) fn capabilities(settings: &Value) -> impl Iterator<Item = String> {
     versions.chain(text(&settings["kubeVersion"]).map(|it| format!("--kube-version={it}")))
 }
 
-fn explain(failure: Failure) -> String {
+fn explain(failure: Failure) -> Omission {
     match failure {
-        Failure::NotInstalled => "helm is not installed".into(),
-        Failure::Failed(message) => message,
+        Failure::NotInstalled => Omission::failure("helm is not installed"),
+        Failure::Failed(message) => Omission::failure(message),
     }
 }
 
@@ -146,7 +151,7 @@ fn pull(
     name: &str,
     version: &str,
     to: &Path,
-) -> Result<PathBuf, String> {
+) -> Result<PathBuf, Omission> {
     let mut helm = Command::new("helm");
     helm.args(["pull", "--untar", "--untardir"]).arg(to).arg(format!("--version={version}"));
     match url.split_once("://") {
@@ -164,14 +169,20 @@ fn pull(
 
 impl Copier<'_> {
     /// A dependency that is not vendored is added, or else left out as a gap.
-    fn chart(&mut self, from: &Path, to: &Path, parent: &str, depth: usize) -> Result<(), String> {
-        let mut metadata = document(Source::open(&from.join(CHART_FILE)))?;
+    fn chart(
+        &mut self,
+        from: &Path,
+        to: &Path,
+        parent: &str,
+        depth: usize,
+    ) -> Result<(), Omission> {
+        let mut metadata = document(self.tree.open(&from.join(CHART_FILE)))?;
         let prefix = format!("{parent}{}/", text(&metadata["name"]).unwrap_or_default());
         self.folder(from, to, &prefix, depth)?;
         // Charts of the first version of the format list them apart.
         let requirements = self.tree.resolve(from, REQUIREMENTS_FILE).filter(|it| it.is_file());
         let list_file = requirements.as_ref().map_or(CHART_FILE, |_| REQUIREMENTS_FILE);
-        metadata = requirements.map_or(Ok(metadata), |file| document(Source::open(&file)))?;
+        metadata = requirements.map_or(Ok(metadata), |file| document(self.tree.open(&file)))?;
         let mut kept = Vec::new();
         for (position, dependency) in items(&metadata["dependencies"]).iter().enumerate() {
             let [name, url, version] = ["name", "repository", "version"]
@@ -184,11 +195,11 @@ impl Copier<'_> {
                     Ok(self.chart(&local, &place, &format!("{prefix}charts/"), depth + 1)?)
                 }
                 None if url.contains("://") => self.pull(url, name, version, &place),
-                _ => Err(format!("its dependency {name} is not in the repository")),
+                _ => Err(format!("its dependency {name} is not in the repository").into()),
             };
             match added {
                 Ok(()) => kept.push(dependency.clone()),
-                Err(gap) => self.copied.gaps.push(gap),
+                Err(omission) => self.copied.omissions.push(omission),
             }
         }
         if kept.len() < items(&metadata["dependencies"]).len() {
@@ -198,34 +209,43 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn pull(&self, url: &str, name: &str, version: &str, to: &Path) -> Result<(), String> {
-        let runner = self.runner.ok_or(NOT_PULLED)?;
+    fn pull(&self, url: &str, name: &str, version: &str, to: &Path) -> Result<(), Omission> {
+        let part = format!("its dependency {name}");
+        let runner = self.runner.ok_or_else(|| Omission::not_pulled().of_a_part(&part))?;
         let folder = tempfile::tempdir_in(runner.folder).map_err(|error| error.to_string())?;
         let pulled = pull(runner, url, name, version, folder.path());
-        let pulled =
-            pulled.map_err(|why| format!("its dependency {name} was not pulled: {why}"))?;
+        let pulled = pulled.map_err(|omission| omission.of_a_part(&part))?;
         let moved =
             to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(pulled, to));
-        moved.map_err(|error| error.to_string())
+        Ok(moved.map_err(|error| error.to_string())?)
     }
 
-    fn folder(&mut self, from: &Path, to: &Path, prefix: &str, depth: usize) -> Result<(), String> {
+    fn folder(
+        &mut self,
+        from: &Path,
+        to: &Path,
+        prefix: &str,
+        depth: usize,
+    ) -> Result<(), Omission> {
         if depth > DEEPEST {
-            return Err(format!("its folders and dependencies are more than {DEEPEST} deep"));
+            return Err(format!("its folders and dependencies are more than {DEEPEST} deep").into());
         }
         let entries =
             fs::read_dir(from).map_err(|error| format!("{}: {error}", self.tree.label(from)))?;
         let mut names = Vec::from_iter(entries.flatten().map(|entry| entry.file_name()));
+        names.retain(|name| !belongs_to_a_tool(name.as_ref()));
         names.sort();
         for name in names {
             let (shown, copy) = (format!("{prefix}{}", name.display()), to.join(&name));
             let Some(path) = self.tree.resolve(from, &name) else {
-                self.copied.gaps.push(format!("{shown} leads to no file in the repository"));
+                self.copied
+                    .omissions
+                    .push(format!("{shown} leads to no file in the repository").into());
                 continue;
             };
             self.bytes += COST_OF_A_FILE + path.metadata().map_or(0, |it| it.len());
             if self.bytes > MOST_MIB << 20 {
-                return Err(format!("it is larger than {MOST_MIB} MiB"));
+                return Err(format!("it is larger than {MOST_MIB} MiB").into());
             }
             if prefix.ends_with("/charts/") && path.join(CHART_FILE).is_file() {
                 self.chart(&path, &copy, prefix, depth + 1)?;
@@ -235,7 +255,7 @@ impl Copier<'_> {
                     self.tree.texts.read(&path).map_err(|error| format!("{shown}: {error}"))?,
                 )?;
                 self.copied.files.push((shown, path));
-            } else if !name.as_encoded_bytes().starts_with(b".") {
+            } else {
                 self.folder(&path, &copy, &format!("{shown}/"), depth + 1)?;
             }
         }

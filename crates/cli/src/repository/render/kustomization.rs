@@ -1,6 +1,6 @@
 //! Rewrites a kustomization and its bases, so that kustomize fetches nothing and runs no plugin.
 //!
-//! Each becomes a numbered folder with one file, which names every input by its checked, absolute path.
+//! Each becomes a numbered folder that holds the rewritten file, and a copy of each input that it names.
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     chart::{CHART_FILE, Chart, Release, Values, capabilities},
+    omission::Omission,
     places::{Tree, document, documents, items, text},
 };
 
@@ -21,8 +22,7 @@ const DEEPEST: usize = 64;
 pub(crate) struct Plan {
     /// The first is the one to build.
     pub(super) folders: Vec<Value>,
-    /// Each is to be rendered into the file that its position names.
-    pub(super) charts: Vec<Release>,
+    pub(super) inputs: Vec<Input>,
     /// The kustomization files, from the outside in. An overlay that is given has none.
     pub kustomizations: Vec<Option<PathBuf>>,
     /// The files of whole objects.
@@ -30,7 +30,29 @@ pub(crate) struct Plan {
     /// Patches, and whatever else it reads.
     pub others: Vec<PathBuf>,
     /// What had to be left out.
-    pub gaps: Vec<String>,
+    pub(super) omissions: Vec<Omission>,
+}
+
+/// A file that is to be put into one of the numbered folders.
+#[derive(Clone, Debug)]
+pub(super) struct Input {
+    folder: usize,
+    pub content: Content,
+    /// Whether a Secret is generated from it.
+    pub is_secret: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Content {
+    File(PathBuf),
+    Chart(Release),
+}
+
+impl Input {
+    /// Where it goes within the temporary folder.
+    pub(super) fn path(&self, position: usize) -> String {
+        format!("{}/{}", folder_name(self.folder), input_name(position))
+    }
 }
 
 pub(crate) fn file_in(folder: &Path) -> Option<PathBuf> {
@@ -41,13 +63,13 @@ pub(super) fn folder_name(position: usize) -> String {
     format!("k{position}")
 }
 
-pub(super) fn chart_file(position: usize) -> String {
-    format!("chart-{position}.yaml")
+fn input_name(position: usize) -> String {
+    format!("input-{position}.yaml")
 }
 
 impl Plan {
     pub(crate) fn of_folder(tree: &Tree, folder: &Path) -> Result<Self, String> {
-        let mut planner = Planner { tree, plan: Self::default(), depth: 0 };
+        let mut planner = Planner::new(tree);
         planner.add_folder(folder)?;
         Ok(planner.plan)
     }
@@ -59,7 +81,7 @@ impl Plan {
         overlay: Value,
         chart: Option<Release>,
     ) -> Result<Self, String> {
-        let mut planner = Planner { tree, plan: Self::default(), depth: 0 };
+        let mut planner = Planner::new(tree);
         planner.add(None, folder, overlay, Vec::from_iter(chart))?;
         Ok(planner.plan)
     }
@@ -70,7 +92,16 @@ impl Plan {
     }
 
     /// kustomize tells the whole way to a fault, through the numbered folders. Only its end is of use.
-    pub(super) fn explain(&self, tree: &Tree, message: &str) -> String {
+    pub(super) fn explain(&self, tree: &Tree, temporary: &Path, message: &str) -> String {
+        let mut message = message.to_owned();
+        for (position, input) in self.inputs.iter().enumerate() {
+            let name = match &input.content {
+                Content::File(path) => tree.label(path),
+                Content::Chart(release) => format!("the output of release {}", release.name),
+            };
+            let whole_path = temporary.join(input.path(position)).display().to_string();
+            message = message.replace(&whole_path, &name).replace(&input_name(position), &name);
+        }
         let places = self.kustomizations.iter().enumerate().filter_map(|(position, file)| {
             let mention = format!("/{}': ", folder_name(position));
             Some((message.rfind(&mention)? + mention.len(), file.as_ref()?))
@@ -79,7 +110,7 @@ impl Plan {
             (Some((who, _)), Some((start, file))) => {
                 format!("{who} of {}: {}", tree.label(file), &message[start..])
             }
-            _ => message.into(),
+            _ => message,
         }
     }
 
@@ -95,15 +126,30 @@ impl Plan {
         let is_inert = |key: &String| {
             matches!(&**key, "apiVersion" | "kind" | "metadata" | "resources" | "namespace")
         };
-        self.gaps.is_empty() && self.charts.is_empty() && keys.all(is_inert)
+        self.omissions.is_empty() && self.charts().next().is_none() && keys.all(is_inert)
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.kustomizations.iter().flatten().chain(&self.others).chain(&self.resources)
     }
 
+    /// The files that Secrets are generated from.
+    pub(crate) fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.iter().filter_map(|input| match &input.content {
+            Content::File(path) if input.is_secret => Some(path),
+            _ => None,
+        })
+    }
+
+    fn charts(&self) -> impl Iterator<Item = &Release> {
+        self.inputs.iter().filter_map(|input| match &input.content {
+            Content::Chart(release) => Some(release),
+            Content::File(_) => None,
+        })
+    }
+
     pub(crate) fn local_charts(&self) -> impl Iterator<Item = &PathBuf> {
-        self.charts.iter().filter_map(|release| match &release.chart {
+        self.charts().filter_map(|release| match &release.chart {
             Chart::Local(folder) => Some(folder),
             Chart::Remote { .. } => None,
         })
@@ -113,10 +159,27 @@ impl Plan {
 struct Planner<'a> {
     tree: &'a Tree,
     plan: Plan,
-    depth: usize,
+    /// The positions of the folders that are being planned, from the outside in.
+    open: Vec<usize>,
+    is_in_a_secret_generator: bool,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(tree: &'a Tree) -> Self {
+        Self { tree, plan: Plan::default(), open: Vec::new(), is_in_a_secret_generator: false }
+    }
+
+    /// Returns the name by which the current folder has it.
+    fn add_input(&mut self, content: Content) -> String {
+        let folder = self.open.last().copied().unwrap_or_default();
+        self.plan.inputs.push(Input { folder, content, is_secret: self.is_in_a_secret_generator });
+        input_name(self.plan.inputs.len() - 1)
+    }
+
+    fn omit(&mut self, why: impl Into<Omission>) {
+        self.plan.omissions.push(why.into());
+    }
+
     /// Returns its position.
     fn add_folder(&mut self, folder: &Path) -> Result<usize, String> {
         let file = file_in(folder).and_then(|file| self.tree.resolve(folder, file));
@@ -138,14 +201,14 @@ impl Planner<'_> {
         mut charts: Vec<Release>,
     ) -> Result<usize, String> {
         let position = self.plan.folders.len();
-        if position == MOST_FOLDERS || self.depth == DEEPEST {
+        if position == MOST_FOLDERS || self.open.len() == DEEPEST {
             return Err(format!(
                 "it has more than {MOST_FOLDERS} bases, or more than {DEEPEST} levels of them"
             ));
         }
         self.plan.folders.push(Value::Null);
         self.plan.kustomizations.push(file);
-        self.depth += 1;
+        self.open.push(position);
         let (mut safe, mut resources) = (serde_json::Map::new(), Vec::new());
         // kustomize takes a key in any case.
         for (key, value) in fields.as_object().into_iter().flatten() {
@@ -161,7 +224,7 @@ impl Planner<'_> {
                 }
                 "helmglobals" => continue,
                 "helmchartinflationgenerator" => {
-                    self.plan.gaps.push("helmChartInflationGenerator is not run".into());
+                    self.omit("helmChartInflationGenerator is not run");
                     continue;
                 }
                 // Before version 5, a patch could be the bare name of its file.
@@ -174,16 +237,14 @@ impl Planner<'_> {
                 "generators" | "transformers" | "validators" => {
                     items(value).iter().flat_map(|plugin| self.plugins(folder, plugin)).collect()
                 }
+                "secretgenerator" => self.localize_secret(folder, value.clone()),
                 _ => self.localize(folder, key, value.clone()),
             };
             safe.insert(key.clone(), value);
         }
-        for chart in charts {
-            resources.push(format!("../{}", chart_file(self.plan.charts.len())));
-            self.plan.charts.push(chart);
-        }
+        resources.extend(charts.into_iter().map(|chart| self.add_input(Content::Chart(chart))));
         safe.insert("resources".into(), resources.into());
-        self.depth -= 1;
+        self.open.pop();
         self.plan.folders[position] = safe.into();
         Ok(position)
     }
@@ -193,13 +254,13 @@ impl Planner<'_> {
         for name in items(names).iter().filter_map(text) {
             match self.tree.resolve(folder, name) {
                 Some(path) if path.is_file() => {
-                    bases.push(path.display().to_string());
+                    bases.push(self.add_input(Content::File(path.clone())));
                     self.plan.resources.push(path);
                 }
                 Some(path) if file_in(&path).is_some() => {
                     bases.push(format!("../{}", folder_name(self.add_folder(&path)?)))
                 }
-                Some(_) => self.plan.gaps.push(format!("{name} has no kustomization")),
+                Some(_) => self.omit(format!("{name} has no kustomization")),
                 None => self.note_missing(name),
             }
         }
@@ -209,19 +270,31 @@ impl Planner<'_> {
     fn note_missing(&mut self, name: &str) {
         // A URL may hold a password.
         let name = name.rsplit('@').next().and_then(|it| it.split('?').next()).unwrap_or_default();
-        self.plan.gaps.push(format!("{name} is not in the repository"));
+        self.omit(format!("{name} is not in the repository"));
     }
 
-    fn file(&mut self, folder: &Path, name: &str) -> Option<String> {
+    fn find_file(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
         let Some(path) = self.tree.resolve(folder, name).filter(|path| path.is_file()) else {
             self.note_missing(name);
             return None;
         };
         self.plan.others.push(path.clone());
-        Some(path.display().to_string())
+        Some(path)
     }
 
-    /// The value under `key`, with each name of a file made absolute, and without what is not there.
+    /// The name of the file's copy.
+    fn file(&mut self, folder: &Path, name: &str) -> Option<String> {
+        self.find_file(folder, name).map(|path| self.add_input(Content::File(path)))
+    }
+
+    fn localize_secret(&mut self, folder: &Path, generator: Value) -> Value {
+        self.is_in_a_secret_generator = true;
+        let generator = self.localize(folder, "", generator);
+        self.is_in_a_secret_generator = false;
+        generator
+    }
+
+    /// The value under `key`, with each name of a file replaced by that of its copy, and without what is not there.
     fn localize(&mut self, folder: &Path, key: &str, value: Value) -> Value {
         match (&*folded(key), value) {
             // These hold the user's own keys, or the paths of fields.
@@ -265,7 +338,7 @@ impl Planner<'_> {
                 | "configurations"
                 | "targetfilepath",
                 Value::String(name),
-            ) if !name.is_empty() && !is_inline(&name) => self.file(folder, &name).into(),
+            ) if !name.is_empty() => self.file(folder, &name).into(),
             (_, value) => value,
         }
     }
@@ -275,16 +348,19 @@ impl Planner<'_> {
         let entry = text(entry).unwrap_or_default();
         let source = match is_inline(entry) {
             true => Source::read("a plugin", entry.as_bytes()).ok(),
-            false => self.file(folder, entry).and_then(|path| self.tree.open(path.as_ref()).ok()),
+            false => self.find_file(folder, entry).and_then(|path| self.tree.open(&path).ok()),
         };
         let mut safe = Vec::new();
         for plugin in source.map_or(Ok(Vec::new()), documents).unwrap_or(vec![json!({})]) {
             let kind = text(&plugin["kind"]).unwrap_or("that could not be read");
             if plugin["apiVersion"] != "builtin" || kind.starts_with("Helm") {
-                self.plan.gaps.push(format!("the plugin {kind} is not run"));
+                self.omit(format!("the plugin {kind} is not run"));
                 continue;
             }
-            let mut plugin = self.localize(folder, "", plugin);
+            let mut plugin = match kind {
+                "SecretGenerator" => self.localize_secret(folder, plugin),
+                _ => self.localize(folder, "", plugin),
+            };
             // An annotation can make a function of it, which would be run.
             plugin
                 .get_mut("metadata")
@@ -303,7 +379,7 @@ impl Planner<'_> {
             .iter()
             .filter_map(|it| self.tree.resolve(folder, it))
             .find(|it| it.join(CHART_FILE).is_file());
-        let mut file = |name: &Value| Some(Values::File(self.file(folder, text(name)?)?.into()));
+        let mut file = |name: &Value| Some(Values::File(self.find_file(folder, text(name)?)?));
         let mut values = Vec::from_iter(file(&chart["valuesFile"]));
         values.extend(
             chart["valuesInline"]

@@ -5,27 +5,26 @@
 
 pub(crate) mod chart;
 pub(crate) mod kustomization;
+pub(crate) mod omission;
 pub(crate) mod places;
 mod process;
+mod secrets;
 pub(crate) mod texts;
 
-use std::{
-    num::NonZero,
-    path::{Path, PathBuf},
-    sync::Mutex,
-    thread,
-    time::Duration,
-};
+use std::{num::NonZero, path::PathBuf, sync::Mutex, thread, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use kubelet_access_engine::text::clip;
+use tempfile::TempDir;
 
 use self::{
-    chart::{Copied, NOT_PULLED, Release},
-    kustomization::{Plan, chart_file, folder_name},
+    chart::{Copied, Release},
+    kustomization::{Content, Plan, folder_name},
+    omission::Omission,
     places::{Tree, write},
-    process::{Failure, Runner},
+    process::{Failure, MOST_MIB, Runner},
 };
+use crate::{gap::GapKind, interrupt};
 
 const LONGEST_MESSAGE: usize = 400;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -38,12 +37,13 @@ pub(crate) enum Recipe {
     Helm(Release),
 }
 
+#[derive(Clone)]
 pub(crate) struct Rendering {
-    pub output: Result<Vec<u8>, String>,
+    pub output: Result<Vec<u8>, Omission>,
     /// The files of its charts, each with its name in Helm's comments.
     pub chart_files: Vec<(String, PathBuf)>,
     /// What the output lacks.
-    pub gaps: Vec<String>,
+    pub omissions: Vec<Omission>,
 }
 
 /// Renders side by side, and shows progress on a terminal.
@@ -57,6 +57,7 @@ pub(crate) fn render_all(recipes: &[(&Tree, &Recipe)], may_pull: bool) -> Vec<Re
     let work = || {
         while let Some((position, (tree, recipe))) =
             waiting.lock().ok().and_then(|mut it| it.next())
+            && !interrupt::is_pending()
         {
             let rendering = render(tree, recipe, may_pull);
             done.lock()
@@ -70,8 +71,13 @@ pub(crate) fn render_all(recipes: &[(&Tree, &Recipe)], may_pull: bool) -> Vec<Re
         .map_or(1, NonZero::get)
         .min(MOST_AT_ONCE)
         .min(recipes.len());
-    thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
-    progress.finish_and_clear();
+    if workers > 0 {
+        // Each worker removes its temporary folder first.
+        interrupt::hold_back(|| {
+            thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
+            progress.finish_and_clear();
+        });
+    }
     let mut done = done.into_inner().unwrap_or_default();
     done.sort_by_key(|(position, _)| *position);
     done.into_iter().map(|(_, rendering)| rendering).collect()
@@ -79,20 +85,38 @@ pub(crate) fn render_all(recipes: &[(&Tree, &Recipe)], may_pull: bool) -> Vec<Re
 
 fn render(tree: &Tree, recipe: &Recipe, may_pull: bool) -> Rendering {
     let mut copied = Copied::default();
-    let folder =
-        tempfile::tempdir().map_err(|error| format!("there is no temporary folder: {error}"));
-    let output = folder.and_then(|folder| {
-        let runner = Runner { folder: folder.path(), time_limit: TIME_LIMIT };
-        let output = match recipe {
-            Recipe::Helm(release) => {
-                release.render(tree, &runner, "release", may_pull, &mut copied)
-            }
-            Recipe::Kustomize(plan) => kustomize(plan, tree, &runner, may_pull, &mut copied),
-        };
-        let temporary = format!("{}/", folder.path().display());
-        output.map_err(|why| clip(&why.replace(&temporary, ""), LONGEST_MESSAGE).into())
-    });
-    Rendering { output, chart_files: copied.files, gaps: copied.gaps }
+    let folder = match private_folder() {
+        Ok(folder) => folder,
+        Err(error) => {
+            let output = Err(Omission::failure(format!("there is no temporary folder: {error}")));
+            return Rendering { output, chart_files: Vec::new(), omissions: Vec::new() };
+        }
+    };
+    let runner = Runner { folder: folder.path(), time_limit: TIME_LIMIT };
+    let output = match recipe {
+        Recipe::Helm(release) => release.render(tree, &runner, "release", may_pull, &mut copied),
+        Recipe::Kustomize(plan) => kustomize(plan, tree, &runner, may_pull, &mut copied),
+    };
+    let Copied { files, omissions, given } = copied;
+    let fit_to_show = |Omission { kind, mut why }: Omission| {
+        if kind == GapKind::RenderFailed {
+            why = given.hide_in(&why.replace(&format!("{}/", folder.path().display()), ""));
+        }
+        Omission { kind, why: clip(&why, LONGEST_MESSAGE).into() }
+    };
+    Rendering {
+        output: output.map_err(fit_to_show),
+        chart_files: files,
+        omissions: omissions.into_iter().map(fit_to_show).collect(),
+    }
+}
+
+/// The copies in it may be of files that other users may not read.
+fn private_folder() -> std::io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("kubelet-access-").tempdir()
 }
 
 fn kustomize(
@@ -101,40 +125,45 @@ fn kustomize(
     runner: &Runner<'_>,
     may_pull: bool,
     copied: &mut Copied,
-) -> Result<Vec<u8>, String> {
-    copied.gaps.clone_from(&plan.gaps);
-    for (position, release) in plan.charts.iter().enumerate() {
-        let output = release.render(tree, runner, &format!("release-{position}"), may_pull, copied);
-        let gap = |why: String| match why == NOT_PULLED {
-            true => why,
-            false => format!("release {} is left out: {why}", release.name),
+) -> Result<Vec<u8>, Omission> {
+    copied.omissions.clone_from(&plan.omissions);
+    let mut size = 0;
+    for (position, input) in plan.inputs.iter().enumerate() {
+        let bytes = match &input.content {
+            Content::File(path) => {
+                tree.texts.read(path).map_err(|error| format!("{}: {error}", tree.label(path)))?
+            }
+            Content::Chart(release) => {
+                let slot = format!("release-{position}");
+                release.render(tree, runner, &slot, may_pull, copied).unwrap_or_else(|omission| {
+                    copied.omissions.push(omission.of_a_part(format!("release {}", release.name)));
+                    Vec::new()
+                })
+            }
         };
-        let output = output.map_err(|why: String| copied.gaps.push(gap(why)));
-        write(&runner.folder.join(chart_file(position)), output.unwrap_or_default())?;
+        size += bytes.len() as u64;
+        if size > MOST_MIB << 20 {
+            return Err(format!("its files are larger than {MOST_MIB} MiB").into());
+        }
+        write(&runner.folder.join(input.path(position)), &bytes)?;
+        if input.is_secret { &mut copied.given.secrets } else { &mut copied.given.manifests }
+            .push(bytes);
     }
-    let mut folders = Vec::from_iter(plan.folders.iter().map(ToString::to_string));
-    // A name stands at the end of a string, and never within a longer one.
-    let quoted =
-        |path: &Path| serde_json::Value::from(path.display().to_string()).to_string().split_off(1);
-    for (position, (path, bytes)) in tree.texts.edited().enumerate() {
-        let copy = runner.folder.join(format!("edited-{position}"));
-        write(&copy, bytes)?;
-        folders.iter_mut().for_each(|it| *it = it.replace(&quoted(path), &quoted(&copy)));
-    }
-    for (position, fields) in folders.iter().enumerate() {
-        write(&runner.folder.join(folder_name(position)).join("kustomization.yaml"), fields)?;
+    for (position, fields) in plan.folders.iter().map(ToString::to_string).enumerate() {
+        write(&runner.folder.join(folder_name(position)).join("kustomization.yaml"), &fields)?;
+        copied.given.manifests.push(fields.into());
     }
     for (program, subcommand) in [("kustomize", "build"), ("kubectl", "kustomize")] {
-        let arguments = [
-            subcommand,
-            "--load-restrictor=LoadRestrictionsNone",
-            &format!("./{}", folder_name(0)),
-        ];
+        // So kustomize itself refuses any file but the copies, in whichever field it is named.
+        let restriction = "--load-restrictor=LoadRestrictionsRootOnly";
+        let arguments = [subcommand, restriction, &format!("./{}", folder_name(0))];
         match runner.run(runner.isolated(program).args(arguments)) {
             Ok(output) => return Ok(output),
-            Err(Failure::Failed(message)) => return Err(plan.explain(tree, &message)),
+            Err(Failure::Failed(message)) => {
+                return Err(Omission::failure(plan.explain(tree, runner.folder, &message)));
+            }
             Err(Failure::NotInstalled) => {}
         }
     }
-    Err("neither kustomize nor kubectl is installed".into())
+    Err(Omission::failure("neither kustomize nor kubectl is installed"))
 }

@@ -17,7 +17,6 @@ pub(crate) struct Tree {
     /// As the user wrote it.
     given: PathBuf,
     scanned: PathBuf,
-    /// Nothing outside a Git repository is read on its behalf.
     git: Option<PathBuf>,
 }
 
@@ -30,12 +29,7 @@ impl Tree {
     /// For standard input, which can refer to no file.
     pub(crate) fn empty(texts: &Texts) -> Self {
         let nowhere = PathBuf::from("/dev/null");
-        Self {
-            texts: texts.clone(),
-            given: nowhere.clone(),
-            scanned: nowhere.clone(),
-            git: Some(nowhere),
-        }
+        Self { texts: texts.clone(), given: nowhere.clone(), scanned: nowhere, git: None }
     }
 
     pub(crate) fn scanned(&self) -> &Path {
@@ -51,11 +45,9 @@ impl Tree {
         self.git.as_ref().unwrap_or(&self.scanned)
     }
 
-    /// The regular file or the folder that `name` leads to from `folder`, past any links.
+    /// The regular file or the folder that `name` leads to from `folder`, past any links, if it may be read.
     pub(crate) fn resolve(&self, folder: &Path, name: impl AsRef<Path>) -> Option<PathBuf> {
-        let path = folder.join(name).canonicalize().ok()?;
-        let is_inside = self.git.as_ref().is_none_or(|git| path.starts_with(git));
-        (is_inside && (path.is_file() || path.is_dir())).then_some(path)
+        self.texts.bounds().resolve(&folder.join(name)).ok()
     }
 
     /// A resolved path as the user would write it.
@@ -124,4 +116,12 @@ pub(crate) fn items(list: &Value) -> &[Value] {
 /// A text that is there and not empty.
 pub(crate) fn text(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
+}
+
+/// An object as messages name it.
+pub(crate) fn label_of(object: &Value) -> String {
+    let field = |value| text(value).unwrap_or_default();
+    let namespace = text(&object["metadata"]["namespace"]).map(|it| format!("{it}/"));
+    let namespace = namespace.unwrap_or_default();
+    format!("{} {namespace}{}", field(&object["kind"]), field(&object["metadata"]["name"]))
 }

@@ -5,13 +5,17 @@ use std::{
     io::{self, ErrorKind, Read},
     path::Path,
     process::{Command, Stdio},
-    sync::mpsc,
+    sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
+
+use crate::interrupt;
 
 pub(super) const MOST_MIB: u64 = 64;
 const MOST_LOG_BYTES: u64 = 1 << 20;
+/// How often to look for Ctrl-C.
+const GLANCE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Failure {
@@ -62,7 +66,15 @@ impl Runner<'_> {
             let read = stdout.map(|it| it.take((MOST_MIB << 20) + 1).read_to_end(&mut output));
             _ = sender.send(read.transpose().map(|_| output));
         });
-        let overrun = match receiver.recv_timeout(self.time_limit) {
+        let deadline = Instant::now() + self.time_limit;
+        let received = loop {
+            match receiver.recv_timeout(GLANCE) {
+                Err(RecvTimeoutError::Timeout)
+                    if Instant::now() < deadline && !interrupt::is_pending() => {}
+                received => break received,
+            }
+        };
+        let overrun = match received {
             Ok(Ok(output)) if output.len() as u64 > MOST_MIB << 20 => {
                 format!("printed more than {MOST_MIB} MiB")
             }

@@ -1,21 +1,23 @@
-//! The files as they would be after some edits, so that those can be tried before anything is written.
+//! The one way to a repository's files. It keeps within the bounds, and shows the files as they would be after
+//! some edits, so that those can be tried before anything is written.
 
 use std::{
     collections::BTreeMap,
-    fs, io,
+    io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
-use kubelet_access_manifests::{Problem, Source};
+use kubelet_access_manifests::{Bounds, Problem, Source};
 
 const STDIN: &str = "<stdin>";
 
 /// By [`key_of_source`].
-type Contents = BTreeMap<PathBuf, Vec<u8>>;
+pub(crate) type Contents = BTreeMap<PathBuf, Vec<u8>>;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Texts {
+    bounds: Arc<Bounds>,
     /// Standard input and pipes can be read only once. `None` where nothing is read twice.
     streams: Option<Arc<Mutex<Contents>>>,
     edited: Arc<Contents>,
@@ -27,12 +29,20 @@ pub(crate) fn key_of_source(source: &Source) -> PathBuf {
 }
 
 impl Texts {
-    pub(crate) fn for_editing() -> Self {
-        Self { streams: Some(Arc::default()), ..Default::default() }
+    pub(crate) fn within(bounds: Bounds) -> Self {
+        Self { bounds: bounds.into(), streams: None, edited: Arc::default() }
+    }
+
+    pub(crate) fn for_editing(self) -> Self {
+        Self { streams: Some(Arc::default()), ..self }
+    }
+
+    pub(crate) fn bounds(&self) -> &Bounds {
+        &self.bounds
     }
 
     pub(crate) fn with(&self, edited: Contents) -> Self {
-        Self { streams: self.streams.clone(), edited: edited.into() }
+        Self { edited: edited.into(), ..self.clone() }
     }
 
     /// Takes `-` for standard input.
@@ -42,8 +52,11 @@ impl Texts {
         if let Some(bytes) = self.streamed(name.as_ref()) {
             return Source::read(&name, &bytes[..]);
         }
-        let source =
-            if is_stdin { Source::read(STDIN, io::stdin().lock()) } else { Source::open(path) }?;
+        let source = if is_stdin {
+            Source::read(STDIN, io::stdin().lock())
+        } else {
+            self.bounds.open(path)
+        }?;
         if let (None, Some(Ok(mut streams))) =
             (source.path(), self.streams.as_ref().map(|it| it.lock()))
         {
@@ -68,10 +81,26 @@ impl Texts {
 
     /// `path` is past any links.
     pub(super) fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.edited.get(path).cloned().map_or_else(|| fs::read(path), Ok)
+        self.edited.get(path).cloned().map_or_else(|| self.bounds.read(path), Ok)
     }
 
-    pub(super) fn edited(&self) -> impl Iterator<Item = (&PathBuf, &Vec<u8>)> {
-        self.edited.iter()
+    /// Opens a file in any language. `None` if it is not text.
+    pub(crate) fn open_text(&self, path: &Path) -> Result<Option<Source>, Problem> {
+        let name = path.display().to_string();
+        let refuse = |error| Problem::new(&name, None, error);
+        if !self.bounds.holds_text(path).map_err(refuse)? {
+            return Ok(None);
+        }
+        // Only words in ASCII are looked for, which most other encodings spell alike.
+        let source = self.open(path).or_else(|_| {
+            let bytes = self.bounds.read(path).map_err(refuse)?;
+            Source::read(&name, String::from_utf8_lossy(&bytes).as_bytes())
+        });
+        source.map(Some)
+    }
+
+    /// The edits to any of these files.
+    pub(crate) fn edits_to<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> Contents {
+        files.filter_map(|file| Some((file.clone(), self.edited.get(file)?.clone()))).collect()
     }
 }
