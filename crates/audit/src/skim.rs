@@ -8,6 +8,7 @@ use memchr::{memchr, memmem::Finder};
 use crate::{Event, event::Meaning};
 
 const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","#;
+static OPENINGS: LazyLock<Finder> = LazyLock::new(|| Finder::new(OPENING));
 static TIME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""requestReceivedTimestamp":""#));
 /// An event about the kubelet has one of these in its `objectRef`, which no client can escape.
 static MARKS: LazyLock<[Finder; 2]> =
@@ -18,7 +19,12 @@ static MARKS: LazyLock<[Finder; 2]> =
 pub(crate) fn unrelated_line(bytes: &[u8]) -> Option<(Event, usize)> {
     let line = bytes.starts_with(OPENING).then(|| memchr(b'\n', bytes)).flatten()?;
     let line = bytes[..line].trim_ascii_end();
-    if !line.ends_with(b"}") || MARKS.iter().any(|mark| mark.find(line).is_some()) {
+    // A record that was torn off may have the next one right behind it.
+    let has_two_openings = OPENINGS.find(&line[1..]).is_some();
+    if has_two_openings
+        || !line.ends_with(b"}")
+        || MARKS.iter().any(|mark| mark.find(line).is_some())
+    {
         return None;
     }
     let tail = &line[TIME.find(line)? + TIME.needle().len()..];

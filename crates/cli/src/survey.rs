@@ -118,7 +118,7 @@ impl Survey {
         self.unread.push(context);
     }
 
-    fn gap_in(&self, target: &Target, kind: GapKind, name: &str, cause: &str) -> Gap {
+    pub(crate) fn gap_in(&self, target: &Target, kind: GapKind, name: &str, cause: &str) -> Gap {
         Gap {
             context: target.context.clone(),
             ..Gap::new(kind, name, self.labelled(target, cause))

@@ -48,11 +48,6 @@ fn a_fleet_is_read_as_far_as_rights_go_and_through_kubectl_too() {
     for command in formats.map(|it| format!("scan -o {it}")).into_iter().chain(others) {
         assert_contains(cluster.cli(&format!("{command} {both}")).stdout, "prod-eu");
     }
-    // Policies decide verdicts, so without them nothing is clean. Pods only add detail.
-    let partial = both.replace("--context prod-eu ", "");
-    let compliant = cluster.cli(&format!("explain system:monitoring {partial} -o json"));
-    assert_eq!(compliant.code, 2, "{compliant:?}");
-    assert_eq!(each(&compliant.json()["gaps"], "name"), ["the kind KubeletAccessPolicy"]);
     let baseline = cluster.write("baseline.json", &scan.stdout);
     cluster.cli(&format!("scan {both} --baseline {baseline}")).ok();
 
@@ -61,6 +56,20 @@ fn a_fleet_is_read_as_far_as_rights_go_and_through_kubectl_too() {
     assert_contains(&broken.stderr, "error: context refused: ");
     assert_contains(&broken.stderr, "error: context absent: the kubeconfig has no context absent");
     assert_contains(&broken.stdout, "Incomplete: 2 violations");
+
+    // Policies decide verdicts, so nothing is clean without them, once there can be any. Pods only add detail.
+    let partial = both.replace("--context prod-eu ", "");
+    let gaps_of = |command: &str| {
+        let ran = cluster.cli(&format!("{command} {partial} -o json"));
+        (ran.code, each(&ran.json()["gaps"], "name"))
+    };
+    assert_eq!(gaps_of("explain system:monitoring"), (0, vec![]));
+    assert_eq!(gaps_of("plan"), (1, vec![]));
+    cluster.kubectl(&format!("apply --server-side -f {}/../crds", env!("CARGO_MANIFEST_DIR"))).ok();
+    let (policies, reports) =
+        ("the kind KubeletAccessPolicy".to_owned(), "the kind KubeletAccessReport".into());
+    eventually(|| gaps_of("explain system:monitoring"), (2, vec![policies.clone()]));
+    eventually(|| gaps_of("plan"), (1, vec![policies, reports]));
 
     // Files may bind any role that every cluster has.
     let roles = cluster.kubectl("get clusterroles -l kubernetes.io/bootstrapping -o json").json();

@@ -30,7 +30,8 @@ fn item(cluster: &Cluster, role: &str) -> Value {
 fn follow(cluster: &Cluster, step: &Value) {
     let Some(line) = step["command"].as_str() else { return };
     let ran = cluster.shell(line);
-    assert!(ran.code == 0 || ran.code == 1 && line.starts_with("kubelet-access"), "{ran:?}");
+    let is_ours = line.starts_with("kubelet-access") || line.contains("|| kubelet-access");
+    assert!(ran.code == 0 || ran.code == 1 && is_ours, "{ran:?}");
 }
 
 fn prometheus(name: &str, config: Value) -> Value {

@@ -197,3 +197,14 @@ fn what_never_closes_is_refused_and_not_read_over_and_over() {
         assert!(error.to_string().contains("never close"), "{error}");
     }
 }
+
+#[test]
+fn a_torn_record_is_counted_though_the_next_follows_on_its_line() {
+    let native = |event: Value| {
+        format!(r#"{{"kind":"Event","apiVersion":"audit.k8s.io/v1",{}"#, &event.to_string()[1..])
+    };
+    let (exec, next) = (native(proxied(0, "/exec/a/b/c", true)), native(unrelated(1)));
+    for cut in 1..exec.len() {
+        assert!(read(format!("{}{next}\n", &exec[..cut]).as_bytes()).1.unreadable > 0, "{cut}");
+    }
+}

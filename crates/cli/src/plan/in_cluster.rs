@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeMap, thread};
 
 use kube::{
-    Api, Client,
+    Api, Client, Resource,
     api::{ApiResource, DynamicObject, GroupVersionKind, ListParams},
 };
 use kubelet_access_api::{
@@ -35,11 +35,13 @@ use crate::{
 };
 
 pub(super) struct Cluster {
-    target: Target,
+    pub target: Target,
     runtime: Runtime,
     client: Client,
     /// The operator's, if it runs there.
     reports: BTreeMap<RoleRef, KubeletAccessReport>,
+    /// Why they could not be listed. They may show a need that no configuration does.
+    pub reports_failure: Option<String>,
     pub api_groups: Option<Vec<String>>,
     /// Those that have been asked for.
     objects: RefCell<BTreeMap<Key, Option<Value>>>,
@@ -69,16 +71,19 @@ impl Cluster {
         let all = runtime.block_on(within_time(
             Api::<KubeletAccessReport>::all(client.clone()).list(&ListParams::default()),
         ));
-        let reports = match all {
-            Ok(list) => list.items,
+        let api_groups =
+            runtime.block_on(target.api_groups()).inspect_err(|it| outcome::warn(it)).ok();
+        let may_have_reports = api_groups
+            .as_ref()
+            .is_none_or(|all| all.iter().any(|group| *group == KubeletAccessReport::group(&())));
+        let (reports, reports_failure) = match all {
+            Ok(list) => (list.items, None),
             Err(error) if matches!(error.downcast_ref(), Some(kube::Error::Api(it)) if it.code == 404) => {
-                Vec::new()
+                (Vec::new(), None)
             }
             Err(error) => {
-                outcome::warn(format_args!(
-                    "the plan does without the operator's reports: {error}"
-                ));
-                Vec::new()
+                let failure = format!("cannot list the operator's reports: {error}");
+                (Vec::new(), may_have_reports.then_some(failure))
             }
         };
         let rests_on_evidence = |it: &&KubeletAccessReport| {
@@ -88,11 +93,10 @@ impl Cluster {
                 .any(|it| it.basis == Basis::AuditEvidence)
         };
         reports.iter().filter(rests_on_evidence).for_each(|report| _ = hear(index, report));
-        let api_groups =
-            runtime.block_on(target.api_groups()).inspect_err(|it| outcome::warn(it)).ok();
         let reports = reports.into_iter().map(|it| (it.spec.role.clone(), it)).collect();
+        let objects = RefCell::default();
         let cluster =
-            Self { target, runtime, client, reports, api_groups, objects: RefCell::default() };
+            Self { target, runtime, client, reports, reports_failure, api_groups, objects };
         // Nearly every plan needs these, and later the clusters would be asked one after the other.
         for Evaluation { role, status, .. } in evaluate(index) {
             let mut bindings = status

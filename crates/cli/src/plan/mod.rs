@@ -24,7 +24,9 @@ use self::{
     steps::{Step, Subject},
 };
 use crate::{
-    escape, gap, input,
+    escape,
+    gap::{self, GapKind},
+    input,
     outcome::{Error, Outcome, print},
     output::blocker_message,
     owner::Owner,
@@ -72,6 +74,14 @@ struct Item<'a> {
 pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     let mut survey = args.input.load(Question::WhatToChange)?;
     let clusters = Cluster::consult_all(&mut survey.inputs);
+    let failures =
+        clusters.iter().flatten().filter_map(|it| Some((&it.target, it.reports_failure.as_ref()?)));
+    for (target, failure) in failures {
+        let gap =
+            survey.gap_in(target, GapKind::Forbidden, "the kind KubeletAccessReport", failure);
+        gap::say(std::slice::from_ref(&gap));
+        survey.gaps.push(gap);
+    }
     let mut review = Review::of(&survey, Report::is_of_concern);
     let cluster_of = |report: &Report<'_>| {
         survey

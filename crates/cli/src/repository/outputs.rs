@@ -101,7 +101,9 @@ impl Order {
         let namespace = match &self.recipe {
             // Its files have been read as they are.
             Recipe::Kustomize(plan) if plan.changes_nothing() => return Reach::NoEdit,
-            Recipe::Kustomize(plan) => plan.namespace().or(self.namespace.as_deref()),
+            Recipe::Kustomize(plan) => {
+                plan.namespace().or(plan.namespace_of_charts()).or(self.namespace.as_deref())
+            }
             // A chart that nothing deploys is judged as if installed with no flags.
             Recipe::Helm(Release { chart: Chart::Local(_), .. }) if self.deployer.is_none() => {
                 self.namespace.as_deref().or(Some("default"))

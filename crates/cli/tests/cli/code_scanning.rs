@@ -129,3 +129,23 @@ fn the_pre_commit_hook_fails_on_a_violation_only() {
         assert_eq!(run_in(&folder, &command, "").code, code);
     }
 }
+
+#[test]
+fn the_workflow_uploads_a_log_only_if_every_gap_is_accepted() {
+    let page = include_str!("../../../../docs/ci.md");
+    let (_, rest) = page.split_once("```yaml\nname: kubelet-access\n").unwrap();
+    let workflow: Value = serde_saphyr::from_str(rest.split_once("```").unwrap().0).unwrap();
+    let script = workflow["jobs"]["scan"]["steps"][2]["run"].as_str().unwrap();
+    let folder = folder_with(&[("a.yaml", &binding("elsewhere")), ("step", script)]);
+    let step = || {
+        shell(&folder, "RUNNER_TEMP=$(mktemp -d -p .cache) GITHUB_OUTPUT=.cache/out bash -e step")
+            .code
+    };
+    shell(&folder, "mkdir .cache; kubelet-access scan . -o json > baseline.json");
+    std::fs::write(folder.path().join("b.yaml"), VELERO).unwrap();
+    assert_eq!((step(), &*read(&folder, ".cache/out")), (0, "status=1\n"));
+    let log = shell(&folder, "cat .cache/*/upload.sarif").json();
+    assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], true);
+    std::fs::write(folder.path().join("c.yaml"), binding("new")).unwrap();
+    assert_eq!(step(), 1);
+}

@@ -62,6 +62,17 @@ fn fix_and_plan_hold_back_for_just_what_may_reach_the_role() {
         ("argo/a.yaml", application_set("far/away/{{app}}", "{{namespace}}"), true),
         ("apps/fleet.yaml", "targetCustomizations: [{yaml: {overlays: [edge]}}]".into(), true),
         ("other/fleet.yaml", "targetCustomizations: [{yaml: {overlays: [edge]}}]".into(), false),
+        (
+            "other/kustomization.yaml",
+            "helmCharts: [{name: a, repo: 'https://a.example', namespace: obs}]".into(),
+            true,
+        ),
+        (
+            "other/kustomization.yaml",
+            "helmCharts: [{name: a, repo: 'https://a.example', namespace: a}]".into(),
+            false,
+        ),
+        ("other/kustomization.yaml", "resources: ['https://a.example/a.yaml']".into(), true),
         ("setup.sh", script.into(), true),
         ("setup.sh", script.replace("=agent", "=cluster-admin"), false),
         ("other/a.yaml", "kind: ClusterRoleBinding\nroleRef: {name: agent}\n[".into(), true),
@@ -75,9 +86,9 @@ fn fix_and_plan_hold_back_for_just_what_may_reach_the_role() {
         ("other/a.yaml", token_secret("key", "other") + &mounting, false),
     ] {
         let folder = repository_with(&[("apps/agent/a.yaml", &agent()), (name, &text)]);
-        let plan = run_in(&folder, "plan apps/agent -o json", "").json();
+        let plan = run_with_tools(&folder, "plan apps/agent -o json").json();
         assert_eq!(plan["items"][0]["action"] != "Narrow", is_stopped, "{text}{plan:#}");
-        let ran = run_in(&folder, "fix apps/agent --write", "");
+        let ran = run_with_tools(&folder, "fix apps/agent --write");
         let is_kept = read(&folder, "apps/agent/a.yaml") == agent();
         assert_eq!((ran.code, is_kept), (i32::from(is_stopped), is_stopped), "{text}{ran:?}");
         assert_eq!(read(&folder, name), text);

@@ -38,6 +38,11 @@ pub struct Snapshot {
     pub warnings: Vec<String>,
 }
 
+async fn lacks_the_crds(client: &Client) -> bool {
+    let discovery = client.list_api_group_resources(Kind::KubeletAccessPolicy.api_version());
+    attempt("look for the CRDs", discovery).await.is_err_and(|failure| failure.is_not_found())
+}
+
 impl Snapshot {
     /// Fails if the cluster's roles or bindings cannot be listed, since nothing is known then.
     pub async fn read(client: &Client) -> Result<Self, String> {
@@ -69,8 +74,9 @@ impl Snapshot {
                 continue;
             };
             match kind {
-                // The CRDs need not be installed.
-                Kind::KubeletAccessPolicy if failure.is_not_found() => {}
+                // The CRDs need not be installed. Without the right to list them, only discovery shows that.
+                Kind::KubeletAccessPolicy
+                    if failure.is_not_found() || lacks_the_crds(client).await => {}
                 _ if !failure.is_forbidden() => return Err(failure.to_string()),
                 Kind::ClusterRole | Kind::ClusterRoleBinding => return Err(failure.to_string()),
                 _ => snapshot.unlisted.push((kind, failure.to_string())),

@@ -91,6 +91,13 @@ impl Plan {
         self.folders.iter().find_map(|folder| text(&folder["namespace"]))
     }
 
+    /// The one namespace of all its charts, if it lacks nothing but what they may.
+    pub(crate) fn namespace_of_charts(&self) -> Option<&str> {
+        let mut all = self.charts().map(|release| release.namespace.as_deref());
+        let first = all.next()??;
+        (self.omissions.is_empty() && all.all(|other| other == Some(first))).then_some(first)
+    }
+
     /// kustomize tells the whole way to a fault, through the numbered folders. Only its end is of use.
     pub(super) fn explain(&self, tree: &Tree, temporary: &Path, message: &str) -> String {
         let mut message = message.to_owned();
