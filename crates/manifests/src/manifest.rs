@@ -9,10 +9,14 @@ use crate::{
     documents::{self, is_plainly_a_crd, template_action},
     origin::Page,
     placeholder,
+    secrets::secret_spans,
 };
 
 const TEMPLATE: &str = "this is an unrendered template: scan its chart, the output of `helm template`, \
                         or whatever else is made of it";
+
+const BROKEN_SECRET: &str = "this is not valid YAML or JSON. In a Secret, a value that starts with a sign \
+                             such as @ or * needs quotes";
 
 /// One Kubernetes object.
 #[derive(Debug)]
@@ -88,6 +92,8 @@ fn read(page: Rc<Page>) -> Vec<Content> {
         Err((offset, cause)) => {
             let problem = Some(match template_action(text) {
                 Some(offset) => page.problem(offset, TEMPLATE),
+                // The parser's words might quote its content.
+                None if !secret_spans(text).is_empty() => page.problem(offset, BROKEN_SECRET),
                 None => page.problem(offset, placeholder::near(text, offset).unwrap_or(cause)),
             });
             found.push(Content::Other { value: Value::Null, origin, problem });

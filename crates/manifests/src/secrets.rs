@@ -31,10 +31,11 @@ pub fn secret_spans(text: &str) -> Vec<Range<usize>> {
 
 fn declares_a_secret(text: &str) -> bool {
     let mut after_kinds = text.split("kind").skip(1);
-    after_kinds.any(|rest| {
-        let value = rest.trim_start_matches([':', ' ', '"', '\'', '\\']);
-        value.split(|it: char| !it.is_alphanumeric()).next() == Some("Secret")
-    })
+    text.contains("secretGenerator:")
+        || after_kinds.any(|rest| {
+            let value = rest.trim_start_matches([':', ' ', '"', '\'', '\\']);
+            value.split(|it: char| !it.is_alphanumeric()).next() == Some("Secret")
+        })
 }
 
 fn collect(node: &Node, spans: &mut Vec<Range<usize>>) {

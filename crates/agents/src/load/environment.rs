@@ -110,7 +110,7 @@ impl Loader<'_> {
             let group = |name| text.get(found.name(name)?.range());
             let whole = found.get_match().range();
             let unread = group("uri")
-                .map(origin)
+                .map(|uri| self.quote(&origin(uri)))
                 .or(group("other").map(|_| "a substitution that is not followed".into()));
             let unread = unread.map(|source| self.holes.add(source));
             let value = match group("name").or(group("bare")) {

@@ -143,7 +143,7 @@ impl<'a> Loader<'a> {
     pub(crate) fn try_load(&mut self, name: &str, folder: &str) -> Found<'a> {
         let unread = |source: String| Found { files: Vec::new(), unread: vec![source] };
         if name.contains("://") {
-            return unread(origin(name));
+            return unread(self.quote(&origin(name)));
         }
         if has_hole(name) {
             return unread(format!("a file whose name comes from {}", self.holes.source(name)));
@@ -151,17 +151,18 @@ impl<'a> Loader<'a> {
         let path = absolute(name, folder);
         let Found { files, mut unread } = self.find(&path);
         let is_pattern = path.contains(['*', '?']);
+        let shown = || self.quote(&path);
         match self.mount_of(&path).map(|mount| &mount.volume) {
             // Two sources of one volume cannot both have the file.
             _ if !is_pattern && !files.is_empty() => unread.clear(),
             Some(Volume::Objects(_)) if is_pattern && !path.contains('[') || !unread.is_empty() => {
             }
             Some(Volume::Objects(_)) => {
-                unread.push(format!("{path}, which its volume does not have"))
+                unread.push(format!("{}, which its volume does not have", shown()))
             }
-            Some(_) => unread.push(format!("{path}, in a volume that is filled at run time")),
+            Some(_) => unread.push(format!("{}, in a volume that is filled at run time", shown())),
             None if !files.is_empty() || !unread.is_empty() => {}
-            None => unread.push(format!("{path}, in its image")),
+            None => unread.push(format!("{}, in its image", shown())),
         }
         let reached = Pattern(segments(&path).collect());
         let below = self

@@ -80,7 +80,23 @@ impl<'a> Loader<'a> {
         let is_plain = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
         let name =
             if name.len() <= LONGEST_NAME && name.chars().all(is_plain) { name } else { "…" };
+        let name = self.quote(name);
         self.doubt(format!("has the {noun} {name} in {place}, whose calls are not known"));
+    }
+
+    /// A name from the configuration as a report may show it: not at all, if it may come from a Secret.
+    pub(crate) fn quote(&self, name: &str) -> String {
+        let secrets = self.setup.sources().filter(|source| matches!(source, Source::Secret(_)));
+        let values = secrets.filter_map(|source| self.entries(source)).flat_map(BTreeMap::values);
+        let without_scheme = name.rsplit("://").next().unwrap_or(name);
+        let mut parts = without_scheme.split(['/', ':']).filter(|part| !part.is_empty());
+        let is_shared = |part: &str, value: &str| {
+            value.contains(part) || !value.trim().is_empty() && part.contains(value.trim())
+        };
+        match parts.any(|part| values.clone().flatten().any(|value| is_shared(part, value))) {
+            true => "[hidden]".into(),
+            false => name.into(),
+        }
     }
 
     /// Reads a part of the configuration. If that makes no sense, the rest is read all the same.

@@ -62,6 +62,20 @@ pub(crate) fn absolute(path: &str, folder: &str) -> String {
 }
 
 impl Setup {
+    /// The objects that it takes variables or files from.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> + Clone {
+        let of_variables = self.variables.iter().filter_map(|(_, variable)| match variable {
+            Variable::Entry(source, _) => Some(source),
+            _ => None,
+        });
+        let of_mounts = self.mounts.iter().flat_map(|mount| match &mount.volume {
+            Volume::Objects(objects) => &objects[..],
+            _ => &[],
+        });
+        let of_environments = self.environments.iter().map(|(source, _)| source);
+        of_variables.chain(of_environments).chain(of_mounts.map(|(source, _)| source))
+    }
+
     pub(crate) fn of(container: &ContainerSpec, volumes: &[VolumeSpec]) -> Self {
         let environments = container.env_from.iter();
         let environments = environments.filter_map(|it| Some((source(it)?.0, it.prefix.clone())));

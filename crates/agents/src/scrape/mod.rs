@@ -76,7 +76,10 @@ impl Loader<'_> {
         let allocator = config.at("target_allocator");
         if allocator.is_set() {
             let url = allocator.at("endpoint").text().unwrap_or_default();
-            self.doubt(format!("takes jobs from a target allocator at {}", origin(&url)));
+            self.doubt(format!(
+                "takes jobs from a target allocator at {}",
+                self.quote(&origin(&url))
+            ));
         }
         let config =
             config.get("config").unwrap_or(if allocator.is_set() { &Value::Null } else { config });
@@ -172,7 +175,8 @@ impl Loader<'_> {
             match discovery {
                 Discovery::Known(target) => targets.push(target.clone()),
                 Discovery::Url(url) => {
-                    targets.push(Target::unread(self.holes.add(origin(url))));
+                    let source = self.quote(&origin(url));
+                    targets.push(Target::unread(self.holes.add(source)));
                 }
                 Discovery::Files(pattern) => {
                     // What was not read only matters if a token may follow it.

@@ -113,7 +113,7 @@ impl<'a> Graph<'a> {
                 None
             }
             Form::Unrendered(installer) => {
-                unit = read_installer(tree, installer, &key);
+                unit = read_installer(tree, installer, &key, namespace);
                 None
             }
             Form::Broken(why) => {

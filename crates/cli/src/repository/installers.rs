@@ -33,7 +33,12 @@ pub(super) fn read_text(tree: &Tree, path: &Path) -> Unit {
 }
 
 /// `key` is the file past any links.
-pub(super) fn read_installer(tree: &Tree, installer: Installer, key: &Path) -> Unit {
+pub(super) fn read_installer(
+    tree: &Tree,
+    installer: Installer,
+    key: &Path,
+    namespace: Option<&str>,
+) -> Unit {
     let (why, reach) = match installer {
         Installer::Fleet => {
             ("Fleet's settings and overlays are not followed", reach_of_fleet(tree, key))
@@ -42,7 +47,7 @@ pub(super) fn read_installer(tree: &Tree, installer: Installer, key: &Path) -> U
         // As any chart that nothing deploys, it is taken to be installed with no flags.
         Installer::PackagedChart => (
             "packaged charts are not opened",
-            Reach::of_deployment(Some("default".into()), None, Vec::new()),
+            Reach::of_deployment(Some(namespace.unwrap_or("default").into()), None, Vec::new()),
         ),
     };
     let mut unit = read_text(tree, &tree.show(key));

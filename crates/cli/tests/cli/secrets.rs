@@ -108,3 +108,33 @@ fn a_renderers_failure_quotes_no_secret() {
         }
     }
 }
+
+#[test]
+fn no_message_quotes_a_secret_that_is_malformed_or_configures_a_holder() {
+    let secret = |value: &str| {
+        format!(
+            "---\napiVersion: v1\nkind: Secret\nmetadata: {{name: agent, namespace: obs}}\nstringData:\n  prometheus.yml: {value}\n"
+        )
+    };
+    let scraper = granted("agent", "nodes/proxy")
+        + &running("agent", "prom/prometheus:v3.5.0", "/etc/prometheus")
+            .replace("configMap: {name:", "secret: {secretName:");
+    let by_variable = "env: [{name: A, valueFrom: {secretKeyRef: {name: agent, key: prometheus.yml}}}], args: ['--config.file=/a-$(A)'], image:";
+    for (text, said) in [
+        (secret(&format!("@{PASSWORD}@")), "a.yaml:6:"),
+        (secret(&format!("*{PASSWORD}")), "a.yaml:6:"),
+        (
+            scraper.clone() + &secret(&format!("'{PASSWORD}: a'")),
+            "has the section [hidden] in Secret agent",
+        ),
+        (
+            scraper.clone() + &secret(&format!("'scrape_config_files: [/{PASSWORD}]'")),
+            "from [hidden], in its image",
+        ),
+        (scraper.replace("image:", by_variable) + &secret(PASSWORD), "from [hidden], in its image"),
+    ] {
+        let ran = run_in(folder_with(&[("a.yaml", &text)]), "scan . -o json", "");
+        assert_contains(&ran.stdout, said);
+        assert_hides(&ran, PASSWORD);
+    }
+}
