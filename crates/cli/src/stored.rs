@@ -99,7 +99,7 @@ pub(crate) fn hear<'a>(
 fn proven_grant(status: &KubeletAccessReportStatus) -> Option<Vec<Subresource>> {
     let held = BTreeSet::from_iter(status.access.iter().map(|it| it.subresource));
     let is_sound = |it: &&kubelet_access_api::NarrowingStatus| {
-        !it.undo_withheld && !held.contains(&Subresource::Proxy)
+        !it.undo_withheld && !it.unproven && !held.contains(&Subresource::Proxy)
     };
     match status.narrowing.as_ref().filter(is_sound).map(|it| it.phase) {
         Some(Phase::Probation | Phase::Narrowed) => {

@@ -22,7 +22,13 @@ pub(super) fn items(input: &Input, is_fleet: bool) -> Vec<Item<'_>> {
         context,
         action: Action::Narrow,
         severity: Severity::Low,
-        why: source.outlook(),
+        why: match source.is_unproven {
+            true => format!(
+                "No receipt proves the role's record, so check this first. {}",
+                source.outlook()
+            ),
+            false => source.outlook(),
+        },
         assumes: None,
         steps: steps(&role.name, &source, target),
         owner: source.owner,

@@ -95,6 +95,7 @@ impl Register {
             role: role.name,
             since: narrowed.since,
             on_probation: narrowed.is_on_probation,
+            unproven: narrowed.is_unproven,
             grant: narrowed.grant.into_iter().collect(),
             source_asks_for_proxy: narrowed.source_asks_for_proxy,
         }));

@@ -109,6 +109,9 @@ pub(super) struct Narrowed {
     pub role: String,
     pub since: Time,
     pub on_probation: bool,
+    /// No receipt bears the record out, so it may be forged.
+    #[serde(default)]
+    pub unproven: bool,
     pub grant: Vec<Subresource>,
     pub source_asks_for_proxy: bool,
 }

@@ -272,8 +272,17 @@ impl Register {
 
     fn narrowed_table(&self) -> Table {
         let cells = self.narrowed.iter().map(
-            |Narrowed { cluster, role, since, on_probation, grant, source_asks_for_proxy }| {
+            |Narrowed {
+                 cluster,
+                 role,
+                 since,
+                 on_probation,
+                 unproven,
+                 grant,
+                 source_asks_for_proxy,
+             }| {
                 let notes = [
+                    (unproven, "no receipt proves this record"),
                     (on_probation, "in probation"),
                     (source_asks_for_proxy, "its source still asks for nodes/proxy"),
                 ];

@@ -62,12 +62,15 @@ fn a_report_proves_a_grant_only_for_the_holders_that_it_knows() {
         list.to_string()
     };
     let narrowed = |phase| report("nodes/stats", json!({"narrowing": {"phase": phase}}));
+    let forged =
+        report("nodes/stats", json!({"narrowing": {"phase": "Probation", "unproven": true}}));
     let advised = |advice| report("nodes/proxy", json!({"recommendation": advice}));
     let blocker = json!({"blockers": [{"code": "ProxyNeeded", "message": "It runs commands."}]});
     let understood = before.clone() + &prometheus("agent", &dialling("/pods"));
     for (report, input, resources, said) in [
         (narrowed("Narrowed"), before.clone(), "nodes/stats", ""),
         (narrowed("Probation"), before.clone(), "nodes/stats", "still in probation"),
+        (forged, before.clone(), "nodes/proxy", "Unverified"),
         (advised(json!({"verified": true, "grant": ["pods"]})), before.clone(), "nodes/pods", ""),
         (advised(json!({"grant": ["pods"]})), before.clone(), "nodes/proxy", "Unverified"),
         (
