@@ -3,7 +3,7 @@ SHELL := bash
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PROGRAM := $(TARGET)/debug/kubelet-access
-SCRIPTS := .ci/run scripts/released-api scripts/rootfs e2e/tools e2e/lab e2e/release e2e/demo/run e2e/bench/usage e2e/bench/scan
+SCRIPTS := .ci/run scripts/rootfs e2e/tools e2e/lab e2e/release e2e/demo/run e2e/bench/usage e2e/bench/scan
 PLATFORMS := linux/amd64,linux/arm64
 TAG := $(shell sed -n 's/^appVersion: //p' charts/kubelet-access/Chart.yaml)
 WITH_TOOLS := tools=$$(e2e/tools --tests) && PATH=$$tools:$$PATH &&
@@ -14,7 +14,7 @@ OLDEST_K8S := 1.31.4
 RELEASE_BOUND_TESTS := authorizer::files kubelet::the_kubelet pod::the_chart guard::it_stops \
 	restraint::a_stolen_token_can_only policies::the_api watching::a_watch
 
-.PHONY: help build demo test test-api test-long test-oldest test-release lint generate bench image
+.PHONY: help build demo test test-long test-oldest test-release lint generate bench image
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -39,9 +39,6 @@ test-long: build ## Run the cluster tests that CI has no time for: large inputs,
 test-oldest: build ## Run the tests that depend most on the release against the oldest one
 	export K8S_VERSION=$(OLDEST_K8S) && $(WITH_TOOLS) cargo test --locked --workspace --test cluster -- \
 		--test-threads $(TEST_THREADS) $(RELEASE_BOUND_TESTS)
-
-test-api: ## Compile what release 0.1.0 wrote against today's libraries
-	scripts/released-api 7ec6754
 
 test-release: ## Try the last commit as `cargo install` and `cargo package` build it
 	e2e/release

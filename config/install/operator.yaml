@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 automountServiceAccountToken: false
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -1684,7 +1684,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, clusterrolebindings, roles, rolebindings]
@@ -1740,7 +1740,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccessgrants, kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
@@ -1753,7 +1753,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [kubeletaccess.io]
     resources: [kubeletaccessgrants, kubeletaccesspolicies, kubeletaccessreceipts, kubeletaccessreports]
@@ -1769,7 +1769,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1787,7 +1787,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -1802,7 +1802,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   # Events about cluster-scoped objects live in the namespace default.
   - apiGroups: [events.k8s.io]
@@ -1817,7 +1817,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1835,7 +1835,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1853,7 +1853,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   # A replica that is not ready is the one whose metrics matter.
   publishNotReadyAddresses: true
@@ -1873,7 +1873,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 1
   selector:
@@ -1885,7 +1885,7 @@ spec:
       labels:
         app.kubernetes.io/instance: kubelet-access
         app.kubernetes.io/name: kubelet-access
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: kubelet-access
       enableServiceLinks: false
@@ -1897,7 +1897,7 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: operator
-          image: "kubelet-access:0.2.0"
+          image: "kubelet-access:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -1953,7 +1953,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -1981,7 +1981,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubelet-access
     app.kubernetes.io/instance: "kubelet-access"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: kubelet-access-grants
   validationActions: [Deny]

@@ -3,7 +3,7 @@
 use kubelet_access_e2e::*;
 use serde_json::json;
 
-/// Builds the image by the Dockerfile's own recipe, as `kubelet-access:0.2.0`.
+/// Builds the image by the Dockerfile's own recipe, under the program's name and version.
 pub fn load_operator_image(cluster: &Cluster) {
     let rootfs = cluster.path("rootfs");
     run(command(repository("scripts/rootfs")).arg(program()).arg(&rootfs), "").ok();
