@@ -10,11 +10,13 @@ WITH_TOOLS := tools=$$(e2e/tools --tests) && PATH=$$tools:$$PATH &&
 
 # Cluster tests often wait, and each takes about 1 GB.
 TEST_THREADS ?= 4
+# Every file or folder of tests but the cluster's.
+QUICK_TESTS := $(filter-out cluster,$(basename $(notdir $(wildcard crates/*/tests/* e2e/tests/*))))
 OLDEST_K8S := 1.31.4
 RELEASE_BOUND_TESTS := authorizer::files kubelet::the_kubelet pod::the_chart guard::it_stops \
 	restraint::a_stolen_token_can_only policies::the_api watching::a_watch
 
-.PHONY: help build demo test test-long test-oldest test-release lint generate bench image
+.PHONY: help build check demo test test-long test-oldest test-release lint generate bench image
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -29,6 +31,11 @@ demo: build ## Show the operator on a throwaway control plane
 test test-long test-oldest: export GOGC := 400
 test test-long test-oldest: export GOMAXPROCS := 1
 test test-long test-oldest: export GOMEMLIMIT := 1GiB
+
+check: ## Check the format, run clippy, and run every test that needs no cluster
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(WITH_TOOLS) cargo test --locked --workspace --no-fail-fast --lib --bins $(addprefix --test ,$(QUICK_TESTS))
 
 test: lint build ## Run the linters, and all tests but the long ones
 	$(WITH_TOOLS) cargo test --locked --workspace --no-fail-fast -- --test-threads $(TEST_THREADS)

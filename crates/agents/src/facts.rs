@@ -18,7 +18,6 @@ pub(crate) const CURE_OF_A_RECEIVER: &str = "Grant nodes/stats, then set the rec
 
 /// What one container calls on the kubelet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Facts {
     /// The container's image.
     pub image: String,
@@ -44,7 +43,6 @@ pub struct Facts {
 
 /// A request to a kubelet.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct Call {
     /// The kubelet's path, with `*` for what only shows at run time. It comes from the configuration.
     pub path: String,
@@ -88,7 +86,6 @@ pub enum Certificate {
 
 /// A setting of one Helm chart.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct ChartValue {
     /// The chart's name.
     pub chart: &'static str,

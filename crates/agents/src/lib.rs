@@ -29,6 +29,4 @@ pub use pod::{
 pub use read::Surroundings;
 pub use reroute::{KubeletTls, Refusal, Rerouting, may_need_rerouting, reroute, reroute_alloy};
 pub use resources::{Resource, kind::ResourceKind};
-// For the engine, which reads the rest of the same objects.
-#[doc(hidden)]
 pub use text::lenient::{nullable, string_map, strings};

@@ -52,7 +52,6 @@ pub struct Recommendation {
 /// How a holder loses exec: Narrow, Reconfigure, ExpandWildcard, Split, Unbind, Except or Investigate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "with comments on its variants, the CRD would reject null")]
 pub enum Action {
     Narrow,
@@ -68,7 +67,6 @@ pub enum Action {
 /// What a recommended grant rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
-#[non_exhaustive]
 pub enum Basis {
     /// Nothing shows what the holders need.
     #[default]
@@ -111,7 +109,6 @@ pub struct Blocker {
 /// A stable name for a reason why a role is not narrowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
-#[non_exhaustive]
 pub enum BlockerCode {
     /// The role belongs to Kubernetes or a known distribution, and is never edited.
     StockRole,
@@ -152,7 +149,6 @@ pub enum BlockerCode {
 /// HealthChecker, PodLister, LogShipper, NeedsExec or Unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "with comments on its variants, the CRD would reject null")]
 pub enum Purpose {
     #[default]
@@ -214,7 +210,6 @@ fn is_zero(count: &i64) -> bool {
 /// How far the narrowing of a role has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
-#[non_exhaustive]
 pub enum Phase {
     /// Nothing blocks the narrowing, but no policy sets the mode Apply.
     #[default]

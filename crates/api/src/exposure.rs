@@ -52,7 +52,6 @@ pub struct Link {
 /// A way for a subject to act as another subject, or to give itself a role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[derive(Serialize, Deserialize, JsonSchema, Display)]
-#[non_exhaustive]
 pub enum Route {
     /// It can impersonate the other subject.
     Impersonate,

@@ -6,7 +6,6 @@ use serde_json::Value;
 /// An operation of RFC 6902. Each `path` is a JSON pointer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are those of the RFC")]
 pub enum Operation {
     /// Fails the patch unless the value is there.

@@ -191,7 +191,6 @@ pub struct ExceptionRules {
 /// An optional field of an exception.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum ExceptionField {
     /// Who answers for the access.
     Owner,

@@ -278,7 +278,6 @@ pub struct Finding {
 /// A stable name for a kind of finding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, Display, VariantArray)]
-#[non_exhaustive]
 pub enum FindingCode {
     /// The role grants get on nodes/proxy, which runs commands in any container.
     #[default]

@@ -17,7 +17,6 @@ const LIST_DEPTH: usize = 2;
 
 /// One of a batch's `items`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Item {
     /// An audit event that could be read, whether or not it concerns a kubelet.
     Event(Event),

@@ -10,7 +10,6 @@ use crate::Time;
 /// A request through the API server, or a kubelet's review of a direct one. Kubelets cache their
 /// answers, so one review stands for any number of requests.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Call {
     /// When the API server received the request or the review.
     pub time: Time,
@@ -61,7 +60,6 @@ pub enum Route {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Endpoint {
     /// `/exec`, which runs a command in a container and streams its input and output.
     Exec,
@@ -84,7 +82,6 @@ pub enum Endpoint {
 
 /// The pod that a call acts on, as the path on the kubelet names it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Target {
     /// The namespace of the target pod, which need not be the caller's.
     pub namespace: String,

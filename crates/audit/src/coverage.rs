@@ -34,7 +34,6 @@ pub(crate) fn widen(span: &mut Option<Span>, other: Option<Span>) {
 /// When each kind of event was seen, and what is known to be missing from the log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Coverage {
     /// Events of any kind.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +64,6 @@ pub struct Coverage {
 /// Whether a log shows direct calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Detail {
     /// The log has kubelets' reviews, and each says whom it was about and how it was answered.
     Detailed,

@@ -22,7 +22,6 @@ const DIRECT_PROXY: Access =
 /// The kubelet permissions that one holder needs, judged by its logged calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Needs {
     /// The fine-grained subresources that served its direct calls, or would have in place of `proxy`.
     /// Never `proxy` itself, and nothing that it was refused.
@@ -37,7 +36,6 @@ pub struct Needs {
 /// A call that failed for want of a grant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct MissingGrant {
     /// The caller that was denied. If the holder is a group, this is one of its members.
     #[serde(skip)]

@@ -27,7 +27,6 @@ pub struct Reader<'a> {
 
 /// The records that a [`Reader`] could not use, counted by cause.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Skipped {
     /// Records that are torn, or are no audit events.
     pub unreadable: u64,
@@ -95,7 +94,6 @@ impl Iterator for Reader<'_> {
 
 /// The contents of one request from an API server's audit webhook.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct EventList {
     /// The items that could be read, in the order of the body.
     pub events: Vec<Event>,
@@ -105,7 +103,6 @@ pub struct EventList {
 
 /// It never quotes the body, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum InvalidEventList {
     /// The body is not JSON, or does not have the fields of an `EventList`.
     #[error("the body is not an EventList in JSON: see line {line}, column {column}")]

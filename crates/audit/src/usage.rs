@@ -27,7 +27,6 @@ pub struct Usage {
 
 /// What the log has shown of one subject: its groups, and the kinds of call that it made.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Caller {
     /// The groups that it had in any of its calls. At most 32 are kept.
     pub groups: BTreeSet<String>,
@@ -39,7 +38,6 @@ pub struct Caller {
 
 /// A kind of call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Access {
     /// Whether the calls went straight to the kubelet, or through the API server.
     pub route: Route,
@@ -55,7 +53,6 @@ pub struct Access {
 
 /// When one kind of call was allowed, and when it was denied. The two spans may overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Seen {
     /// The first and last time that it was allowed, if it ever was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,7 +64,6 @@ pub struct Seen {
 
 /// The calls that were left out, of one subject too many or of one with too long a name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Overflow {
     /// No subject that sorts before this one is affected.
     pub from: Subject,

@@ -14,47 +14,33 @@ mod remedy;
 mod report;
 mod verdict;
 
-pub use guard::{Guard, GuardPolicy};
+pub use guard::{Guard, GuardPolicy, cel};
 pub use index::{Changes, Index, receipts::OutdatedReceipt, topic::Topic};
 pub use kubelet_access_agents::{Resource, ResourceKind};
 pub use model::{
+    claims::{MANAGER, release_rules_in},
     decode::Invalid,
     evidence::Evidence,
-    names::report_name,
-    node::FINE_GRAINED_LABEL,
+    names::{digest, is_subdomain, report_name},
+    node::{FINE_GRAINED_LABEL, minor_version},
     object::{Key, Kind, Object},
     owner::{Owner, OwnerKind},
-    stock::stock_exec_roles,
+    stock::{stock_exec_roles, stock_role_names},
     subject::Accounts,
+    text,
+    time::condition,
 };
 pub use remedy::{
     aftermath::NarrowedRole,
     edit::{Restoration, restore},
     gains::{Doubt, Gains},
     model::{Change, Edit, Remedy, Rollout},
-    step::{Step, StepKind},
+    step::{MOST_ROUNDS, ROUND_MEMORY, Step, StepKind},
 };
 pub use report::{
     assessment::{Assessment, Assessor, Evaluation},
-    stored::Detail,
+    holders::Roster,
+    stored::{Detail, cap_for_storage},
+    violators::{Growth, Violators},
 };
 pub use verdict::{alarm::Alarm, reach::describe};
-// For the operator, the command line and the chart. They stay, since they have been released.
-#[doc(hidden)]
-pub use {
-    guard::cel,
-    model::{
-        claims::{MANAGER, release_rules, release_rules_in},
-        names::{digest, is_subdomain},
-        node::minor_version,
-        stock::stock_role_names,
-        text,
-        time::condition,
-    },
-    remedy::step::{MOST_ROUNDS, ROUND_MEMORY},
-    report::{
-        holders::Roster,
-        stored::cap_for_storage,
-        violators::{Arrivals, Growth, Violators},
-    },
-};

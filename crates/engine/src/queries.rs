@@ -3,7 +3,6 @@
 use chrono::{DateTime, Utc};
 use kubelet_access_api::{Exception, ExceptionRules, KubeletAccessReceipt, RoleRef};
 use kubelet_access_audit::Call;
-use serde_json::Value;
 
 use crate::{
     guard::{Guard, GuardPolicy},
@@ -69,11 +68,6 @@ impl Index {
     /// Whether any policy asks for the guard.
     pub fn asks_for(&self, guard: Guard) -> bool {
         self.policies.values().any(|policy| guard.is_asked_for_by(&policy.spec))
-    }
-
-    /// The `spec` of [`Index::guard_policy`].
-    pub fn guard(&self, guard: Guard, exempt: &[String], now: DateTime<Utc>) -> Value {
-        self.guard_policy(guard, exempt, now).spec
     }
 
     /// The guard as it is to be stored. It lets the users in `exempt` do anything.

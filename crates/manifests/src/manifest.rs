@@ -33,7 +33,6 @@ pub struct Manifest {
 
 /// A document, or an item of a list.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Content {
     /// It has an `apiVersion` and a `kind`.
     Object(Manifest),

@@ -32,7 +32,6 @@ pub(crate) struct StandIn {
 
 /// A field within its line. Long parts are cut short.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Excerpt<'a> {
     /// Where `field` begins in the file.
     pub position: Position,

@@ -24,7 +24,6 @@ impl Position {
 
 /// Input that was not understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Problem {
     /// The name of the file, as messages show it.
     pub file: String,

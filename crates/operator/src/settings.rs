@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 /// How the operator runs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Settings {
     /// Where to serve metrics and health, as `HOST:PORT` or `:PORT`. Without one it is the loopback
     /// address, on port 8080 if that is free.

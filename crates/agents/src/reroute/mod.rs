@@ -14,7 +14,6 @@ pub use self::alloy::reroute_alloy;
 
 /// What to do about a kubelet's certificate, where the configuration checks certificates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum KubeletTls {
     /// Go on checking it, against the same authority.
     Verify,
@@ -24,7 +23,6 @@ pub enum KubeletTls {
 
 /// A job or a receiver that is left as it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Refusal {
     /// A JSON pointer to it, or empty for a whole text.
     pub path: String,
@@ -34,7 +32,6 @@ pub struct Refusal {
 
 /// The changes to one document or text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rerouting<Change> {
     /// For all that could be rewritten with certainty.
     pub change: Change,

@@ -5,7 +5,6 @@ use strum::{Display, EnumString, VariantArray};
 /// A custom resource that makes pods, or gives a scraper jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Display, EnumString, VariantArray)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each is the kind of that name")]
 pub enum ResourceKind {
     Prometheus,

@@ -21,7 +21,6 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// A guard as it is to be stored.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct GuardPolicy {
     /// With every default filled in, as the API server would store it.
     pub spec: Value,
@@ -39,7 +38,6 @@ struct Draft {
 
 /// One ValidatingAdmissionPolicy. The chart has a binding of the same name for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
-#[non_exhaustive]
 pub enum Guard {
     /// Warns about new grants, on the roles whose strictest policy has `admission: Warn`.
     Warn,

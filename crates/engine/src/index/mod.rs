@@ -77,7 +77,6 @@ pub struct Index {
 
 /// What must be looked at again.
 #[derive(Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Changes {
     /// Roles whose report may have changed, appeared or gone.
     pub roles: BTreeSet<RoleRef>,

@@ -38,7 +38,6 @@ pub(crate) struct Receipts(Option<BTreeMap<(String, String), KubeletAccessReceip
 /// A receipt that must be rewritten, so that a record which has left its role cannot be put back, or a
 /// new holder is remembered.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct OutdatedReceipt {
     /// What to store in its place.
     pub receipt: KubeletAccessReceipt,

@@ -39,11 +39,6 @@ impl Claim {
     }
 }
 
-/// As [`release_rules_in`], for a role that has been parsed.
-pub fn release_rules(role: &Value) -> Option<Value> {
-    serde_json::from_str(release_rules_in(&role.to_string())?.get()).ok()
-}
-
 /// The merge patch that gives up this program's claim on the rules of the role in `json`, if it has
 /// one. Until then, a server-side apply of the role fails with a conflict.
 ///

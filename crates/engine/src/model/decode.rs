@@ -8,7 +8,6 @@ use serde::{Deserialize, de::DeserializeOwned};
 /// Why an object cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}: {cause}")]
-#[non_exhaustive]
 pub struct Invalid {
     /// The place within the object, such as `rules[2].verbs`.
     pub field: String,

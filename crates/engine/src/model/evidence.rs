@@ -29,7 +29,6 @@ const DENIAL_MEMORY: TimeDelta = TimeDelta::hours(1);
 ///
 /// This is a stored format: later releases may add fields, and must read these as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Evidence {
     /// The calls that each subject was seen to make.
     pub usage: Usage,

@@ -18,7 +18,6 @@ use super::{
 /// A kind of object that the engine reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Display, EnumString, VariantArray)]
-#[non_exhaustive]
 pub enum Kind {
     /// Says what roles may grant, who is excepted, and which roles to narrow.
     KubeletAccessPolicy,

@@ -19,7 +19,6 @@ use crate::{
 
 /// A role that bears the record of a narrowing.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct NarrowedRole {
     /// When it lost `nodes/proxy`.
     pub since: DateTime<Utc>,

@@ -88,7 +88,6 @@ impl EditableRole {
 
 /// What `restore` has to do to a role. Each patch is a merge patch.
 #[derive(Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Restoration {
     /// The patch puts back what was removed, takes out what was added, and pauses narrowing.
     Undo(Value),

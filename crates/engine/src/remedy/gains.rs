@@ -9,7 +9,6 @@ use crate::{
 
 /// The subjects that would get `nodes/proxy` if a narrowing were undone now.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Gains {
     /// Those who lost it in the narrowing.
     pub returning: Vec<Subject>,

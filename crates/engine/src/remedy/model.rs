@@ -17,7 +17,6 @@ use crate::{
 
 /// How to end a violation by one kind of action.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Remedy {
     /// In the order in which they leave no holder without access. Empty if the action cannot be taken.
     pub edits: Vec<Edit>,
@@ -35,7 +34,6 @@ pub struct Remedy {
 
 /// A change to one object.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Edit {
     /// When it is made.
     pub rollout: Rollout,
@@ -47,7 +45,6 @@ pub struct Edit {
 
 /// The stages of a change that leaves no gap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Rollout {
     /// The holder gets what it is going to need.
     Grant,
@@ -59,7 +56,6 @@ pub enum Rollout {
 
 /// What is done to an object.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Change {
     /// A JSON patch, which tests what it takes away.
     Patch(Vec<Operation>),

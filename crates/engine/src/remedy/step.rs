@@ -21,7 +21,6 @@ pub const ROUND_MEMORY: TimeDelta = TimeDelta::days(1);
 
 /// A write to a role.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Step {
     /// What the write does to the role.
     pub kind: StepKind,
@@ -52,7 +51,6 @@ pub(crate) struct Progress {
 
 /// What a [`Step`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[non_exhaustive]
 pub enum StepKind {
     /// Adds what the holders were seen to need, and keeps `nodes/proxy`.
     Observe,

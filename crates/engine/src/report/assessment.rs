@@ -47,7 +47,6 @@ use crate::{
 
 /// All that the engine has to say about one role. With [`Detail::Whole`], no list in it is capped.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Evaluation {
     /// The role that it is about.
     pub role: RoleRef,
@@ -64,7 +63,6 @@ pub struct Evaluation {
 
 /// A role's report, and what is to be done about it.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Assessment {
     /// `None` if the role neither grants kubelet access nor names any.
     pub evaluation: Option<Evaluation>,

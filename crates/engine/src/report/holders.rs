@@ -75,7 +75,6 @@ pub(super) fn worst_first<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'a Subject, &'c S
 
 /// Some of the violators of a role, in as few words as an Event has room for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Roster {
     /// Such as "User a (ClusterRoleBinding b)", or "User a, User b and 7 more".
     pub names: String,

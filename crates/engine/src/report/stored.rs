@@ -17,7 +17,6 @@ const NAME_BYTES: usize = 512;
 
 /// How much of a report's longest lists to work out. Counts are true either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Detail {
     /// Everything.
     Whole,

@@ -28,21 +28,8 @@ impl Default for Holders {
     }
 }
 
-/// What violates now and did not before.
-#[derive(Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Arrivals<'a> {
-    /// The violating holders that are known to be new.
-    pub holders: Vec<&'a Holder>,
-    /// The subresources that nobody held against policy through this role before.
-    pub subresources: Vec<Subresource>,
-    /// The holders differ, but too little was remembered to say how.
-    pub unidentified: bool,
-}
-
 /// How the violators of a role go beyond earlier ones.
 #[derive(Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Growth {
     newcomers: BTreeSet<u64>,
     /// Those that nobody held against policy before.
@@ -124,13 +111,6 @@ impl Violators {
         let subresources = current.subresources.difference(&self.subresources).copied().collect();
         Growth { newcomers, subresources, unidentified }
     }
-
-    /// As [`Self::growth`], given the uncapped `holders` of today.
-    pub fn arrivals<'a>(&self, holders: &'a [Holder]) -> Arrivals<'a> {
-        let growth = self.growth(&Self::of(holders));
-        let holders = holders.iter().filter(|it| growth.is_newcomer(&it.subject())).collect();
-        Arrivals { holders, subresources: growth.subresources, unidentified: growth.unidentified }
-    }
 }
 
 impl fmt::Display for Violators {
@@ -169,35 +149,42 @@ mod tests {
         Violators::parse(&Violators::of(holders).to_string())
     }
 
+    /// The names of those among `now` who are new, and the rest of the growth.
+    fn since(before: &Violators, now: &[Holder]) -> (Vec<String>, Vec<Subresource>, bool) {
+        let growth = before.growth(&Violators::of(now));
+        let newcomers = now.iter().filter(|holder| growth.is_newcomer(&holder.subject()));
+        let names = newcomers.map(|holder| holder.name.clone()).collect();
+        (names, growth.subresources, growth.unidentified)
+    }
+
     #[test]
     fn one_more_holder_is_named_after_a_restart_however_many_there_were() {
         for known in [0, 1, LISTED, LISTED + 1, 5000] {
             let now = users(0..known + 1);
             let before = after_a_restart(&now[..known]);
-            assert_eq!(before.arrivals(&now[..known]), Arrivals::default());
-            assert_eq!(before.arrivals(&now).holders, [&now[known]]);
+            assert_eq!(since(&before, &now[..known]), Default::default());
+            assert_eq!(since(&before, &now).0, [format!("u{known}")]);
         }
     }
 
     #[test]
     fn a_swap_among_very_many_holders_is_not_passed_over() {
-        let now = users(1..1001);
-        assert!(after_a_restart(&users(0..1000)).arrivals(&now).unidentified);
+        assert!(since(&after_a_restart(&users(0..1000)), &users(1..1001)).2);
     }
 
     #[test]
-    fn a_holder_that_leaves_is_no_arrival_but_a_new_subresource_is() {
+    fn a_holder_that_leaves_is_no_growth_but_a_new_subresource_is() {
         let before = after_a_restart(&users(0..2));
         let mut now = users(0..1);
-        assert_eq!(before.arrivals(&now), Arrivals::default());
+        assert_eq!(since(&before, &now), Default::default());
         now[0].violates.push(Subresource::Checkpoint);
-        assert_eq!(before.arrivals(&now).subresources, [Subresource::Checkpoint]);
+        assert_eq!(since(&before, &now).1, [Subresource::Checkpoint]);
     }
 
     #[test]
     fn the_stored_form_stays_readable() {
         let stored = Violators::parse("proxy:9d5c85b2e59df32c");
-        assert_eq!(stored.arrivals(&users(0..1)), Arrivals::default());
+        assert_eq!(since(&stored, &users(0..1)), Default::default());
         assert!(Violators::parse("proxy:not a digest").is_empty());
     }
 }

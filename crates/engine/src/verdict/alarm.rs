@@ -9,7 +9,6 @@ use crate::{index::Index, model::node::FINE_GRAINED_SINCE};
 
 /// Why a call through `nodes/proxy` is worth a look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray)]
-#[non_exhaustive]
 pub enum Alarm {
     /// Exec, attach, port-forward or run.
     Exec,

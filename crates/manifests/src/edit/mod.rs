@@ -25,7 +25,6 @@ const UNUSUAL: &str = "this is laid out in a way that cannot be edited safely: e
 
 /// A change to the list or the map at a path within an object, such as `rules[2].resources`, or at a JSON pointer.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Edit {
     /// Adds an item at the end of the list.
     Append {

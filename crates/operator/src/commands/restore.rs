@@ -16,7 +16,6 @@ const ATTEMPTS: usize = 5;
 
 /// Options for [`restore`]. By default it writes, but refuses if there are new holders.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct RestoreOptions {
     /// Restore even if that may give `nodes/proxy` to somebody who did not lose it.
     pub allow_new_holders: bool,
@@ -26,7 +25,6 @@ pub struct RestoreOptions {
 
 /// What it takes to restore a role, and who gains by it.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct RestoreOutcome {
     /// What the role needs. Its patch is not applied in a dry run, or if `is_refused` is set.
     pub restoration: Restoration,

@@ -22,7 +22,6 @@ use crate::client::{
 
 /// A cluster at one moment.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Snapshot {
     /// The objects that could be read, ready to be evaluated.
     pub index: Index,
