@@ -135,7 +135,12 @@ fn a_holder_that_breaks_after_probation_is_announced_once() {
     let spec = with(spec, "containers.0.args", json!(["-c", "/config/main.conf"]));
     cluster.apply(holder("x-logs", &[rule("nodes/metrics nodes/proxy", "get")]));
     cluster.apply(json!([config("Off"), deployment("x-logs", spec), on_configuration("1s")]));
-    let operator = cluster.operator();
+    let start = || {
+        let operator = cluster.spawn_operator("--name-roles-in-metrics");
+        operator.await_ready();
+        operator
+    };
+    let operator = start();
     assert_eq!(cluster.await_phase("x-logs", "Narrowed")["compliance"], "Compliant");
     let missing = |operator: &Operator| operator.metric("missing_grants");
     eventually(|| missing(&operator), Some(0));
@@ -150,7 +155,7 @@ fn a_holder_that_breaks_after_probation_is_announced_once() {
     let scanned = cluster.cli("scan");
     assert_contains(&scanned.stdout, "needs nodes/pods");
     operator.stop();
-    let operator = cluster.operator();
+    let operator = start();
     eventually(|| missing(&operator), Some(1));
 
     cluster.apply(json!([
