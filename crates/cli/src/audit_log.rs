@@ -14,8 +14,9 @@ use kubelet_access_engine::{
     text::{count, printable},
 };
 use kubelet_access_manifests::Problem;
+use kubelet_access_repository::gap::Gap;
 
-use crate::{gap::Gap, outcome};
+use crate::outcome;
 
 const PARTIAL_QUERY: &str = "the Logs Insights query had not finished, or matched more events than \
     it returned. Wait for the status Complete, or query a shorter time";

@@ -7,10 +7,10 @@ use std::{
 
 use kubelet_access_api::{Access, KubeletAccessReport, RoleRef, Subject, Subresource};
 use kubelet_access_manifests::{Found, Manifest, Origin, find};
+use kubelet_access_repository::gap::Gap;
 use serde::Deserialize;
 
 use crate::{
-    gap::Gap,
     outcome::Error,
     review::{CONTEXT_ANNOTATION, Report, SHARED},
 };

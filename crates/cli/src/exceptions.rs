@@ -11,10 +11,10 @@ use kubelet_access_engine::{
     Key, Kind, digest, report_name,
     text::{clip, count, printable},
 };
+use kubelet_access_repository::keys::cluster_key;
 
 use crate::{
     escape,
-    keys::cluster_key,
     outcome::{self, Error},
     review::{Report, Review},
 };

@@ -2,10 +2,10 @@
 
 use kubelet_access_api::{RoleKind, RoleRef, Severity};
 use kubelet_access_engine::text::mention;
+use kubelet_access_repository::keys::key_of;
 
 use crate::{
     input,
-    keys::key_of,
     outcome::{Error, Outcome, print},
     output::{self, Format},
     review::Review,

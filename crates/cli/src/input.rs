@@ -1,20 +1,22 @@
 //! Gathers what a command works on, from files or from clusters.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use clap::ValueHint;
 use kubelet_access_engine::{Evidence, Kind, Object, minor_version, text::count};
+use kubelet_access_repository::{
+    Options, Renderings, Repository, Texts, gap::Gap, read_policies, texts_around,
+};
 use serde_json::json;
 
 use crate::{
     audit_log,
     connect::Target,
-    fleet,
-    gap::{self, Gap},
+    fleet, gaps,
     kubelets::Saved,
     outcome::{self, Error},
-    repository::{Options, Renderings, Repository, Texts, read_policies, texts_around},
+    reading::{Terminal, say_remarks},
     survey::{Input, Question, Survey},
 };
 
@@ -132,6 +134,7 @@ impl Setting {
             reads_surroundings: false,
             texts,
             renderings: Renderings::default(),
+            supervisor: Arc::new(Terminal::new()),
         }
     }
 
@@ -168,12 +171,14 @@ impl Args {
                 reads_surroundings: question == Question::WhatToChange,
                 ..self.setting.options(texts_around(&self.paths))
             };
-            survey.add_files(Repository::read(&self.paths, &options), &additions);
+            let repository = Repository::read(&self.paths, &options);
+            say_remarks(&repository);
+            survey.add_files(repository, &additions);
         }
         if !self.logs.audit_log.is_empty() {
             self.add_evidence(&mut survey)?;
         }
-        gap::say(&survey.gaps);
+        gaps::say(&survey.gaps);
         Ok(survey)
     }
 

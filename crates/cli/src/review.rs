@@ -18,12 +18,15 @@ use kubelet_access_engine::{
     text::{count, printable},
 };
 use kubelet_access_manifests::Origin;
-
-use crate::{
+use kubelet_access_repository::{
     gap::{self, Gap},
     keys::{cluster_key, key_of},
-    outcome::Outcome,
     provenance::concerns_the_paths,
+};
+
+use crate::{
+    gaps,
+    outcome::Outcome,
     survey::{Input, Survey},
 };
 
@@ -189,7 +192,7 @@ impl<'a> Review<'a> {
             self.totals_in_words().map(|it| format!("{it} `kubelet-access plan` has the steps.\n"));
         let contexts =
             String::from_iter(self.summaries().iter().map(|it| format!("{}\n", printable(it))));
-        contexts + &totals.unwrap_or_default() + &self.summary() + &gap::lines(&self.survey.gaps)
+        contexts + &totals.unwrap_or_default() + &self.summary() + &gaps::lines(&self.survey.gaps)
     }
 
     pub(crate) fn summary(&self) -> String {

@@ -63,13 +63,15 @@ enum LogFormat {
 
 pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     start_logging(args.log_format, args.log_level);
-    let mut settings = Settings::default();
-    settings.listen = args.listen;
-    settings.names_roles_in_metrics = args.name_roles_in_metrics;
-    settings.narrowings_per_minute = args.narrowings_per_minute;
-    settings.audit_credentials = args.audit_credentials;
-    settings.audit_listen = args.audit_listen;
-    settings.api_server_users = args.api_server_user;
+    let settings = Settings {
+        listen: args.listen,
+        names_roles_in_metrics: args.name_roles_in_metrics,
+        narrowings_per_minute: args.narrowings_per_minute,
+        audit_credentials: args.audit_credentials,
+        audit_listen: args.audit_listen,
+        api_server_users: args.api_server_user,
+        ..Settings::default()
+    };
     block_on(async {
         let shutdown = shutdown_signal()?;
         kubelet_access_operator::run(args.target.client_without_retries()?, settings, shutdown)

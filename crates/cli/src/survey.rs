@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use kubelet_access_engine::{Index, Key, Kind, Object};
 use kubelet_access_operator::Snapshot;
+use kubelet_access_repository::{
+    Environment, Repository,
+    gap::{Gap, GapKind, Reach},
+    provenance::Provenance,
+};
 
 use crate::{
     connect::Target,
-    gap::{self, Gap, GapKind, Reach},
+    gaps,
     outcome::{self, Outcome},
-    provenance::Provenance,
-    repository::{Environment, Repository},
 };
 
 /// All that a command was given.
@@ -138,7 +141,7 @@ impl Survey {
     }
 
     pub(crate) fn outcome(&self, violates: bool) -> Outcome {
-        gap::outcome(&self.gaps, self.is_strict, violates)
+        gaps::outcome(&self.gaps, self.is_strict, violates)
     }
 
     /// A figure for each context of a fleet of clusters, or `None` for one that could not be read.

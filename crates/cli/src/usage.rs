@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     audit_log::{self, Summary},
-    escape, gap,
+    escape, gaps,
     outcome::{Error, Outcome, print},
 };
 
@@ -53,7 +53,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         );
         summary.fail(cause);
     }
-    gap::say(&summary.gaps());
+    gaps::say(&summary.gaps());
     if summary.events > 0 {
         let report = Report { usage, summary: &summary, since: args.since };
         print(&match args.output {

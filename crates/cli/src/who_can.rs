@@ -11,12 +11,12 @@ use kubelet_access_engine::{
     describe,
     text::{count, list, mention, printable},
 };
+use kubelet_access_repository::gap::Gap;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    escape,
-    gap::{self, Gap},
+    escape, gaps,
     holdings::{Action, Holding, Nearest},
     input,
     outcome::{self, Error, Outcome, print},
@@ -204,7 +204,10 @@ fn table(rows: &[Row<'_>], action: Action, gaps: &[Gap]) -> String {
     let (found, action) = (count(subjects(rows).len(), "subject"), action.in_words());
     let summary = match gaps.is_empty() {
         false => {
-            format!("Incomplete: {found} can {action} in what could be read.{}\n", gap::lines(gaps))
+            format!(
+                "Incomplete: {found} can {action} in what could be read.{}\n",
+                gaps::lines(gaps)
+            )
         }
         true if rows.is_empty() => format!("Nobody can {action}.\n"),
         true => format!("{found} can {action}.\n"),

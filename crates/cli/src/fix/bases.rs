@@ -3,13 +3,14 @@
 use kubelet_access_api::Compliance;
 use kubelet_access_engine::{Key, text::mention};
 use kubelet_access_manifests::Origin;
+use kubelet_access_repository::{Environment, owner, provenance::Provenance};
 
 use super::{
     cases::{Case, Judge},
     narrowing::Narrowing,
     show,
 };
-use crate::{outcome, owner, provenance::Provenance, repository::Environment};
+use crate::outcome;
 
 pub(super) struct Bases<'a> {
     pub judge: &'a Judge<'a>,

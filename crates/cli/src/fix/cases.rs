@@ -8,17 +8,20 @@ use kubelet_access_engine::{
     Assessor, Evaluation, Evidence, Index, Key, Object, Remedy, text::mention,
 };
 use kubelet_access_manifests::Origin;
+use kubelet_access_repository::{
+    Environment, Repository,
+    gap::{self, Gap},
+    keys::key_of,
+    provenance::{Provenance, concerns_the_paths},
+};
 
 use super::{
     args::Args,
     changes::{Changes, Holding},
 };
 use crate::{
-    gap::{self, Gap},
-    keys::key_of,
+    gaps,
     outcome::Error,
-    provenance::{Provenance, concerns_the_paths},
-    repository::{Environment, Repository},
     review::evaluate,
     stored::{Testimony, hear},
 };
@@ -160,7 +163,7 @@ impl Case<'_> {
         Some(format!(
             "what was not read may use it or change its holders: {first}{more}. {} If you know what the holders \
              need, name that with --grant",
-            first.kind.cure()
+            gaps::cure(first.kind)
         ))
     }
 

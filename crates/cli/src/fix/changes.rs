@@ -7,9 +7,8 @@ use std::{
 
 use kubelet_access_api::{Operation, Subject};
 use kubelet_access_manifests::{Draft, Edit, Origin, Problem};
+use kubelet_access_repository::key_of_source;
 use serde_json::Value;
-
-use crate::repository::key_of_source;
 
 /// An environment, a role, and who has `nodes/proxy` through it.
 pub(super) type Holding = (Option<String>, String, Subject);

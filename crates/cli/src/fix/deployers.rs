@@ -4,6 +4,10 @@ use std::path::{Path, PathBuf};
 
 use kubelet_access_api::{Operation, pointer};
 use kubelet_access_manifests::Manifest;
+use kubelet_access_repository::{
+    Repository, heads_a_folder,
+    owner::{self, Owner, OwnerKind},
+};
 use serde_json::Value;
 
 use super::{
@@ -13,11 +17,7 @@ use super::{
     show,
     work::Work,
 };
-use crate::{
-    outcome,
-    owner::{self, Owner, OwnerKind},
-    repository::{Repository, heads_a_folder},
-};
+use crate::outcome;
 
 /// The patch that merges `addition` into what is `written` at a pointer.
 fn merging(written: &Value, at: &str, addition: &Value) -> Vec<Operation> {

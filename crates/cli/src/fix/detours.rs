@@ -65,7 +65,6 @@ fn within(source: Source, tls: Option<KubeletTls>, depth: usize) -> Vec<Rewrite>
                 Content::Other { value, origin, .. } => {
                     all.push(of_document(&value, origin, tls, depth))
                 }
-                _ => {}
             }
         }
     }

@@ -22,14 +22,14 @@ use std::rc::Rc;
 
 use kubelet_access_api::Action;
 use kubelet_access_manifests::{Draft, NotSaved};
+use kubelet_access_repository::Repository;
 
 pub(crate) use self::{args::Args, detours::obstacles_in, refusals::command};
 use self::{args::Format, changes::Changes, work::Work};
 use crate::{
     connect::block_on,
-    gap, interrupt,
+    gaps, interrupt,
     outcome::{self, Error, Outcome, print},
-    repository::Repository,
 };
 
 const ROLL_OUT: &str = "to roll this out with no gap, apply the grant first, then the configuration, and the removal \
@@ -47,12 +47,12 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         };
         // A filter is given a part of a cluster on purpose, and its status can stop an install.
         let gaps = if args.is_filter() { &[][..] } else { &start.gaps };
-        gap::cures(gaps).into_iter().for_each(outcome::note);
+        gaps::cures(gaps).into_iter().for_each(outcome::note);
         let violates = outcome == Outcome::Violations && !args.allow_violations;
         Ok(if outcome == Outcome::Incomplete {
             outcome
         } else {
-            gap::outcome(gaps, false, violates)
+            gaps::outcome(gaps, false, violates)
         })
     });
     // Whatever happened, a filter passes on what it was given.

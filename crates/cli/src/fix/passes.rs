@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use kubelet_access_api::{Action, Basis};
 use kubelet_access_engine::{Change, text::mention};
+use kubelet_access_repository::Repository;
 
 use super::{
     args::{Format, Stage},
@@ -17,10 +18,7 @@ use super::{
     refusals, restructuring,
     work::Work,
 };
-use crate::{
-    outcome::{self, Error},
-    repository::Repository,
-};
+use crate::outcome::{self, Error};
 
 /// The changes so far, and the input as it reads with them.
 pub(super) struct Attempt<'a> {
@@ -108,7 +106,7 @@ impl<'a> Attempt<'a> {
         let mut changes = self.changes.clone();
         make(self, &mut changes);
         if changes.bytes() != self.changes.bytes() {
-            self.state = self.work.read_again(&changes).into();
+            self.state = self.work.read(&changes).into();
         }
         self.changes = changes;
     }

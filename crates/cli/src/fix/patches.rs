@@ -3,14 +3,16 @@
 use kubelet_access_api::Operation;
 use kubelet_access_engine::{Change, text::printable};
 use kubelet_access_manifests::Origin;
+use kubelet_access_repository::{
+    Repository,
+    owner::{self, Owner, OwnerKind},
+};
 use serde_json::{Value, json};
 
 use super::{args::Format, cases::Case};
 use crate::{
     escape,
     outcome::{self, Error},
-    owner::{self, Owner, OwnerKind},
-    repository::Repository,
 };
 
 pub(super) const NO_POST_RENDERER: &str = "Argo CD cannot patch what Helm renders. Point the Application at a kustomization \

@@ -10,6 +10,7 @@ use std::{
 
 use kubelet_access_api::Action;
 use kubelet_access_manifests::Draft;
+use kubelet_access_repository::Repository;
 
 use super::{
     args::Stage,
@@ -18,7 +19,7 @@ use super::{
     detours::{Rewrite, rewrites},
     work::Work,
 };
-use crate::{outcome, repository::Repository};
+use crate::outcome;
 
 /// Each trial reads all the input again.
 const MOST_TRIALS: usize = 100;
@@ -58,8 +59,7 @@ pub(super) fn make(
             continue;
         }
         trial.keep(draft, []);
-        let after =
-            detours(&work.judge.cases(&work.read_again(&trial), &trial, Action::Reconfigure));
+        let after = detours(&work.judge.cases(&work.read(&trial), &trial, Action::Reconfigure));
         if chosen.iter().any(|id| after.get(id) < before.get(id)) {
             keep(&rewrite, &mut drafts, None);
         }

@@ -2,11 +2,10 @@
 
 use kubelet_access_api::{Action, Blocker, BlockerCode, FindingCode};
 use kubelet_access_engine::{Evaluation, text::list};
+use kubelet_access_repository::{Environment, keys::key_of};
 
 use super::{args::Args, cases::Case, show};
-use crate::{
-    keys::key_of, outcome, repository::Environment, review::stops_a_person, stored::Testimony,
-};
+use crate::{outcome, review::stops_a_person, stored::Testimony};
 
 const MOST_NAMED: usize = 3;
 const OTHER_HOLDERS: &str =

@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use kubelet_access_manifests::Content;
+use kubelet_access_repository::{
+    Environment, Options, Renderings, Repository, Texts, texts_around,
+};
 
 use super::{args::Args, cases::Judge, changes::Changes, detours::rewrites};
-use crate::{
-    gap,
-    outcome::{self, Error},
-    repository::{Environment, Options, Renderings, Repository, Texts, texts_around},
-    stored::read_reports,
-};
+use crate::{gaps, outcome::Error, reading::say_remarks, stored::read_reports};
 
 pub(super) struct Work<'a> {
     pub judge: Judge<'a>,
@@ -55,10 +53,11 @@ impl<'a> Work<'a> {
     /// Reads all that was given, and says what is wrong with it.
     pub(super) fn start(&mut self) -> Result<Repository, Error> {
         let (mut state, args) = (self.read(&Changes::default()), self.judge.args);
+        say_remarks(&state);
         self.judge.additions = args.setting.additions(&mut state.gaps);
         self.judge.additions.extend(args.grant.as_deref().cloned());
         self.judge.evidence = args.logs.evidence(&mut state.gaps);
-        gap::say(&state.gaps);
+        gaps::say(&state.gaps);
         self.judge.reports = args.reports.as_deref().map_or(Ok(Vec::new()), read_reports)?;
         if state.gaps.iter().any(|gap| args.setting.strict || gap.kind.is_bad_input()) {
             return Err("nothing was changed: what could not be read may need nodes/proxy".into());
@@ -71,7 +70,8 @@ impl<'a> Work<'a> {
         self.texts.with(changes.bytes())
     }
 
-    fn read(&self, changes: &Changes) -> Repository {
+    /// The input as it would be after these changes.
+    pub(super) fn read(&self, changes: &Changes) -> Repository {
         if self.manifests.is_empty() {
             return Repository { environments: vec![Environment::default()], ..Default::default() };
         }
@@ -81,10 +81,5 @@ impl<'a> Work<'a> {
             ..self.judge.args.setting.options(self.texts(changes))
         };
         Repository::read(&self.manifests, &options)
-    }
-
-    /// Reads again without repeating warnings.
-    pub(super) fn read_again(&self, changes: &Changes) -> Repository {
-        outcome::hold(|| self.read(changes)).0
     }
 }

@@ -15,7 +15,7 @@ use self::receiver::Receiver;
 use crate::{
     audit_log::{self, Entry},
     connect::block_on,
-    gap,
+    gaps,
     outcome::{self, Error, Outcome},
 };
 
@@ -84,7 +84,7 @@ fn read(files: &[PathBuf], sender: &mpsc::Sender<String>) -> audit_log::Summary 
         let cause = format!("left out {events} of over {limit} KiB even when reduced");
         summary.fail(cause);
     }
-    gap::say(&summary.gaps());
+    gaps::say(&summary.gaps());
     summary
 }
 

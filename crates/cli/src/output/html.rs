@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{drawing, words};
 use crate::{
-    gap,
+    gaps,
     review::{Report, Review},
 };
 
@@ -59,7 +59,7 @@ fn summary(review: &Review<'_>) -> Markup {
         h1 { "Kubelet access" }
         p #summary { (review.summary()) }
         @for line in review.summaries() { div { (printable(&line)) } }
-        @for line in gap::summary(&survey.gaps) { p { (printable(&line)) } }
+        @for line in gaps::summary(&survey.gaps) { p { (printable(&line)) } }
         @for gap in &survey.gaps { p.gap { b { "Gap: " } (printable(&gap.to_string())) } }
         @for unseen in &survey.unseen { p.gap { b { "Not visible: " } (printable(unseen)) } }
         ul.counts {

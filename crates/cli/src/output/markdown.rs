@@ -6,7 +6,7 @@ use kubelet_access_engine::text::printable;
 
 use super::words;
 use crate::{
-    gap,
+    gaps,
     review::{Mark, Report, Review},
 };
 
@@ -14,7 +14,7 @@ pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
     let mut blocks = vec!["## Kubelet access".into(), review.summary()];
     blocks.extend(Some(bullets(review.summaries().iter().map(escape))).filter(|it| !it.is_empty()));
     let survey = review.survey;
-    blocks.extend(gap::summary(&survey.gaps).iter().map(escape));
+    blocks.extend(gaps::summary(&survey.gaps).iter().map(escape));
     let gaps = Vec::from_iter(survey.gaps.iter().map(ToString::to_string));
     for (heading, lines) in [("Gaps", &gaps), ("Not visible", &survey.unseen)] {
         if !lines.is_empty() {

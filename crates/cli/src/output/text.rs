@@ -12,7 +12,7 @@ use kubelet_access_manifests::Position;
 
 use super::words;
 use crate::{
-    fix, gap, outcome,
+    fix, gaps, outcome,
     review::{Mark, Report, Review},
 };
 
@@ -71,7 +71,7 @@ pub(crate) fn explanation(review: &Review<'_>) -> String {
         diagnostic(report, remarks)
     });
     let gaps = &review.survey.gaps;
-    let incomplete = (!gaps.is_empty()).then(|| review.summary() + &gap::lines(gaps));
+    let incomplete = (!gaps.is_empty()).then(|| review.summary() + &gaps::lines(gaps));
     Vec::from_iter(blocks.chain(incomplete)).join("\n\n") + "\n"
 }
 

@@ -13,6 +13,10 @@ use kubelet_access_engine::{
     Change, Edit, Evaluation, Index, Key, Kind, Remedy, Rollout,
     text::{list, mention},
 };
+use kubelet_access_repository::{
+    keys::{cluster_key, key_of},
+    owner::{self, Owner},
+};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -26,9 +30,7 @@ use crate::{
     connect::{Target, runtime, within_time},
     escape, fix,
     fleet::CLUSTERS_AT_ONCE,
-    keys::{cluster_key, key_of},
     outcome,
-    owner::{self, Owner},
     review::{Report, evaluate},
     stored::hear,
     survey::Input,

@@ -7,15 +7,17 @@ use kubelet_access_engine::{
     Change, Edit, Key, Kind, Remedy, digest, report_name,
     text::{clip, list, mention},
 };
+use kubelet_access_repository::{
+    keys::{cluster_key, key_of},
+    owner::{self, Owner, OwnerKind},
+    provenance::Provenance,
+};
 use serde_json::{Value, json};
 
 use super::shell::{into_new_file, line};
 use super::steps::{Step, Store, Subject, by_hand, run};
 use crate::{
     escape,
-    keys::{cluster_key, key_of},
-    owner::{self, Owner, OwnerKind},
-    provenance::Provenance,
     review::{Mark, Report},
 };
 

@@ -16,6 +16,7 @@ use kubelet_access_engine::{
     Change, Remedy,
     text::{list, printable},
 };
+use kubelet_access_repository::{gap::GapKind, owner::Owner};
 use serde::Serialize;
 use serde_json::json;
 
@@ -24,12 +25,9 @@ use self::{
     steps::{Step, Subject},
 };
 use crate::{
-    escape,
-    gap::{self, GapKind},
-    input,
+    escape, gaps, input,
     outcome::{Error, Outcome, print},
     output::blocker_message,
-    owner::Owner,
     review::{Report, Review},
     survey::Question,
 };
@@ -79,7 +77,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     for (target, failure) in failures {
         let gap =
             survey.gap_in(target, GapKind::Forbidden, "the kind KubeletAccessReport", failure);
-        gap::say(std::slice::from_ref(&gap));
+        gaps::say(std::slice::from_ref(&gap));
         survey.gaps.push(gap);
     }
     let mut review = Review::of(&survey, Report::is_of_concern);
@@ -129,7 +127,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
                 .summaries()
                 .iter()
                 .fold(head, |head, line| format!("{head}\n{}", printable(line)));
-            let head = head + &gap::lines(&survey.gaps);
+            let head = head + &gaps::lines(&survey.gaps);
             let mut parts = Vec::from_iter([head].into_iter().chain(items.iter().map(text)));
             parts.extend(
                 (!narrowed.is_empty())

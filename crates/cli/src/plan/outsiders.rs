@@ -2,9 +2,9 @@
 
 use kubelet_access_api::{BlockerCode, WorkloadRef};
 use kubelet_access_engine::{Key, Kind};
+use kubelet_access_repository::{keys::cluster_key, owner};
 
 use super::steps::{Store, Subject};
-use crate::{keys::cluster_key, owner};
 
 #[derive(Default)]
 pub(super) struct Outsiders {

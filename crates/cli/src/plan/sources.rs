@@ -2,17 +2,14 @@
 
 use kubelet_access_api::{Action, RoleRef, Severity};
 use kubelet_access_engine::{NarrowedRole, text::mention};
+use kubelet_access_repository::owner::{self, Owner, OwnerKind};
 
 use super::{
     Item,
     shell::{line, pipeline},
     steps::{Step, by_hand, grant_flag, run},
 };
-use crate::{
-    connect::Target,
-    owner::{self, Owner, OwnerKind},
-    survey::Input,
-};
+use crate::{connect::Target, survey::Input};
 
 pub(super) fn items(input: &Input, is_fleet: bool) -> Vec<Item<'_>> {
     let Some(target) = &input.target else { return Vec::new() };

@@ -5,20 +5,18 @@ use kubelet_access_engine::{
     Change, Key, Remedy, digest,
     text::{list, mention},
 };
+use kubelet_access_repository::{
+    gap::{self, GapKind},
+    keys::key_of,
+    owner::Owner,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::shell::{into_new_file, line};
 use crate::{
-    connect::Target,
-    exceptions::policy_names,
-    fix::obstacles_in,
-    gap::{self, GapKind},
-    input,
-    keys::key_of,
-    owner::Owner,
-    review::Report,
+    connect::Target, exceptions::policy_names, fix::obstacles_in, gaps, input, review::Report,
 };
 
 /// The first release whose kubelets by default ask about the subresources that replace `nodes/proxy`.
@@ -225,7 +223,7 @@ impl Subject<'_, '_> {
     fn close_gaps(&self) -> Vec<Step> {
         let (charts, others): (Vec<_>, Vec<_>) =
             self.report.gaps.iter().copied().partition(|gap| gap.kind == GapKind::NotPulled);
-        let mut steps = Vec::from_iter(gap::cures(others).into_iter().map(by_hand));
+        let mut steps = Vec::from_iter(gaps::cures(others).into_iter().map(by_hand));
         steps.push(match charts.is_empty() {
             true => run("See what is left to do for the role.", self.command("plan", &[])),
             false => run("Plan again, with the charts.", self.command("plan", &["--pull-charts"])),

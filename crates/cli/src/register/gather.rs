@@ -11,7 +11,7 @@ use super::model::{
     Cluster, Exception, Indirect, Narrowed, Register, Row, Standing, State, Time, Totals,
 };
 use crate::{
-    gap,
+    gaps,
     holdings::{Action, Holding, Nearest},
     input,
     survey::{Input, Survey},
@@ -28,7 +28,7 @@ pub(super) fn register(args: &input::Args, survey: &Survey, now: Time) -> Regist
         made_from: args.sources(survey),
         gaps: gaps.chain(survey.unseen.iter().cloned()).collect(),
         gap_details: survey.gaps.iter().map(|gap| json!(gap)).collect(),
-        cures: gap::cures(&survey.gaps),
+        cures: gaps::cures(&survey.gaps),
         totals: Totals::default(),
         clusters: Vec::new(),
         holders: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, collections::BTreeSet, fmt};
 
-use kubelet_access_api::{Holder, Subject, Subresource};
+use kubelet_access_api::{Subject, Subresource};
 
 use crate::model::names::digest;
 
@@ -70,12 +70,6 @@ impl Violators {
         }
     }
 
-    fn of(holders: &[Holder]) -> Self {
-        let violating = holders.iter().filter(|holder| !holder.violates.is_empty());
-        let subresources = violating.clone().flat_map(|it| &it.violates).copied().collect();
-        Self::new(subresources, violating.map(Holder::subject))
-    }
-
     /// Reads a report's `violatorDigest`. Text that is not one means that nobody was known.
     pub fn parse(text: &str) -> Self {
         let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
@@ -132,6 +126,8 @@ impl fmt::Display for Violators {
 
 #[cfg(test)]
 mod tests {
+    use kubelet_access_api::Holder;
+
     use super::*;
 
     fn users(names: std::ops::Range<usize>) -> Vec<Holder> {
@@ -145,13 +141,18 @@ mod tests {
             .collect()
     }
 
+    fn violators(holders: &[Holder]) -> Violators {
+        let subresources = holders.iter().flat_map(|holder| &holder.violates).copied().collect();
+        Violators::new(subresources, holders.iter().map(Holder::subject))
+    }
+
     fn after_a_restart(holders: &[Holder]) -> Violators {
-        Violators::parse(&Violators::of(holders).to_string())
+        Violators::parse(&violators(holders).to_string())
     }
 
     /// The names of those among `now` who are new, and the rest of the growth.
     fn since(before: &Violators, now: &[Holder]) -> (Vec<String>, Vec<Subresource>, bool) {
-        let growth = before.growth(&Violators::of(now));
+        let growth = before.growth(&violators(now));
         let newcomers = now.iter().filter(|holder| growth.is_newcomer(&holder.subject()));
         let names = newcomers.map(|holder| holder.name.clone()).collect();
         (names, growth.subresources, growth.unidentified)
