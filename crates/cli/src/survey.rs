@@ -89,7 +89,10 @@ impl Survey {
         }
         for (key, cause) in invalid {
             let (name, cause) = (key.to_string(), format!("{key}: {cause}"));
-            self.gaps.push(self.gap_in(&target, GapKind::Unreadable, &name, &cause));
+            let gap = self.gap_in(&target, GapKind::Unreadable, &name, &cause);
+            // The engine knows which roles an invalid policy may select, and holds those back itself.
+            let is_a_policy = key.kind == Kind::KubeletAccessPolicy;
+            self.gaps.push(if is_a_policy { Gap { reach: Reach::NoEdit, ..gap } } else { gap });
         }
         for (kind, cause) in unlisted {
             let gap = self.gap_in(&target, GapKind::Forbidden, &format!("the kind {kind}"), &cause);

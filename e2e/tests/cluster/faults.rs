@@ -195,6 +195,7 @@ fn a_policy_that_cannot_be_decoded_still_protects_its_roles() {
         cluster.patch("kap keep", json!({"spec": {"suspend": "yes"}}));
         let report = cluster.await_phase("x-kept", "Refused");
         assert_eq!(each(&report["recommendation"]["blockers"], "code"), ["PolicyInvalid"]);
+        assert_eq!(report["recommendation"]["action"], "Investigate");
         // Roles are narrowed in the order in which they became ready.
         create_wide_roles(&cluster, &["x-later".into()]);
         await_narrowed(&cluster, "x-later");

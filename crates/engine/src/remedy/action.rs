@@ -85,6 +85,8 @@ pub(super) fn of_role(case: &Case<'_>, plan: &Plan<'_>) -> Action {
         } else {
             Action::Investigate
         }
+    } else if has(BlockerCode::PolicyInvalid) {
+        Action::Investigate
     } else if case.has_wildcard() {
         match is_shared || any(Action::Except) || self_granter(case).is_some() {
             true => Action::Except,
