@@ -147,7 +147,8 @@ impl Step<'_, '_> {
                 }
                 let resources = resources.iter().map(|it| it.display().to_string());
                 overlay.insert("resources".into(), resources.collect());
-                let plan = Plan::of_overlay(&tree, &path, overlay.into(), None)?;
+                let plan = Plan::of_overlay(&tree, &path, overlay.into(), None)
+                    .map_err(|why| why.to_string())?;
                 (path, Recipe::Kustomize(plan))
             }
         };
@@ -183,7 +184,10 @@ impl Step<'_, '_> {
         let tree = &self.node().tree;
         Ok((
             key,
-            Recipe::Kustomize(Plan::of_overlay(tree, tree.root(), overlay.into(), Some(release))?),
+            Recipe::Kustomize(
+                Plan::of_overlay(tree, tree.root(), overlay.into(), Some(release))
+                    .map_err(|why| why.to_string())?,
+            ),
         ))
     }
 

@@ -16,7 +16,7 @@ use crate::{
     owner::Owner,
     pointer::Files,
     reader::{Reader, Strictness},
-    render::{Recipe, places::Tree, render_all},
+    render::{Recipe, kustomization::Unplanned, places::Tree, render_all},
     unit::Unit,
 };
 
@@ -46,6 +46,8 @@ pub(crate) struct Graph<'a> {
     known: BTreeMap<String, usize>,
     waiting: Vec<(usize, Order)>,
     renderings: usize,
+    /// The limit that the input is past. Nothing more is rendered then, since the scan has failed anyway.
+    excess: Option<String>,
     files: Files,
 }
 
@@ -64,6 +66,7 @@ impl<'a> Graph<'a> {
             known: BTreeMap::new(),
             waiting: Vec::new(),
             renderings: 0,
+            excess: None,
             files: Files::default(),
         }
     }
@@ -115,6 +118,9 @@ impl<'a> Graph<'a> {
                 None
             }
             Form::Broken(why) => {
+                if matches!(why, Unplanned::TooLarge) {
+                    self.excess = Some(format!("{} is past the limit of bases", label()));
+                }
                 let cause = format!("{} cannot be rendered: {why}", label());
                 unit = Unit::of_gap(Gap::new(GapKind::Unreadable, label(), cause));
                 None
@@ -152,15 +158,21 @@ impl<'a> Graph<'a> {
 
     /// Renders what has been added since the last call.
     pub(crate) fn render(&mut self) {
-        let mut waiting = std::mem::take(&mut self.waiting);
-        let allowed = waiting.len().min(MOST_RENDERINGS - self.renderings);
-        for (node, Order { name, .. }) in waiting.split_off(allowed) {
-            let cause = format!(
-                "{name} is past the limit of {MOST_RENDERINGS} renderings: scan a part of the repository"
-            );
-            self.nodes[node].unit = Unit::of_gap(Gap::new(GapKind::Unreadable, name, cause));
-        }
+        let waiting = std::mem::take(&mut self.waiting);
         self.renderings += waiting.len();
+        if self.renderings > MOST_RENDERINGS {
+            self.excess =
+                Some(format!("the input is past the limit of {MOST_RENDERINGS} renderings"));
+        }
+        if let Some(excess) = &self.excess {
+            for (node, Order { name, .. }) in waiting {
+                let cause = format!(
+                    "{name} is not rendered, since {excess}: scan a part of the repository"
+                );
+                self.nodes[node].unit = Unit::of_gap(Gap::new(GapKind::Unreadable, name, cause));
+            }
+            return;
+        }
         let earlier = &self.options.renderings;
         let known = Vec::from_iter(waiting.iter().map(|(_, order)| earlier.find(order)));
         let missing = waiting.iter().zip(&known).filter(|(_, known)| known.is_none());

@@ -14,7 +14,7 @@ use crate::{
     render::{
         Recipe,
         chart::{CHART_FILE, Chart, Release, Values},
-        kustomization::{FILE_NAMES, Plan, file_in},
+        kustomization::{FILE_NAMES, Plan, Unplanned, file_in},
         places::{Tree, document, text},
     },
 };
@@ -36,7 +36,7 @@ pub(crate) enum Form {
     /// Something that installs charts, and is not rendered.
     Unrendered(Installer),
     /// A chart or a kustomization that cannot even be planned.
-    Broken(String),
+    Broken(Unplanned),
 }
 
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ impl Entry {
                 values: Vec::from_iter((key != head).then(|| Values::File(key.clone()))),
                 parameters: Vec::new(),
             })),
-            Err(problem) => Form::Broken(problem),
+            Err(problem) => Form::Broken(problem.into()),
         };
         Some(Self { key, path: path.into(), form })
     }

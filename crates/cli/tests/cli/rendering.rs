@@ -432,3 +432,44 @@ fn a_fault_in_a_base_names_the_overlay_in_which_it_is_one() {
     );
     assert_eq!(run_with_tools(&folder, "scan . --exclude overlays/bare").code, 0);
 }
+
+#[test]
+fn input_past_a_limit_is_refused_before_anything_is_rendered() {
+    let kustomization = |name: String, text: String| (format!("{name}/kustomization.yaml"), text);
+    let parts = |count| {
+        (0..count).map(|number| kustomization(format!("k{number}"), "namePrefix: a".into()))
+    };
+    let bases = Vec::from_iter((0..1001).map(|number| format!("../k{number}"))).join(", ");
+    let top = kustomization("top".into(), format!("resources: [{bases}]"));
+    let spy = ("bin/kustomize".to_owned(), "#!/bin/sh\ntouch \"$0.ran\"".to_owned());
+    for (files, limit) in [
+        (Vec::from_iter(parts(1001).chain([top])), "of bases"),
+        (parts(2001).collect(), "of 2000 renderings"),
+    ] {
+        let folder = folder_with(&Vec::from_iter(
+            files.iter().chain([&spy]).map(|(name, text)| (&**name, &**text)),
+        ));
+        let scan = |path| {
+            shell(
+                &folder,
+                &format!("chmod +x bin/*; PATH=$PWD/bin:$PATH kubelet-access scan {path}"),
+            )
+        };
+        let (ran, trace) = (scan("."), folder.path().join("bin/kustomize.ran"));
+        assert_eq!((ran.code, trace.exists()), (2, false));
+        assert_contains(
+            &ran.stderr,
+            &format!("past the limit {limit}: scan a part of the repository"),
+        );
+        scan("k0");
+        assert!(trace.exists());
+    }
+}
+
+#[test]
+fn a_chart_cannot_take_all_memory() {
+    let folder = repository(&[("chart/templates/big.yaml", "{{ repeat 1500000000 \"x\" | len }}")]);
+    let ran = run_with_tools(&folder, "scan .");
+    assert_eq!(ran.code, 2);
+    assert_contains(&ran.stderr, "it needs more than the limit of 1 GiB of memory");
+}

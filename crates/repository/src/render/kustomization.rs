@@ -2,7 +2,10 @@
 //!
 //! Each becomes a numbered folder that holds the rewritten file, and a copy of each input that it names.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use kubelet_access_manifests::Source;
 use serde_json::{Value, json};
@@ -55,6 +58,30 @@ impl Input {
     }
 }
 
+/// Why a kustomization has no plan.
+pub(crate) enum Unplanned {
+    TooLarge,
+    Invalid(String),
+}
+
+impl From<String> for Unplanned {
+    fn from(why: String) -> Self {
+        Self::Invalid(why)
+    }
+}
+
+impl fmt::Display for Unplanned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLarge => write!(
+                f,
+                "it has more than {MOST_FOLDERS} bases, or more than {DEEPEST} levels of them"
+            ),
+            Self::Invalid(why) => f.write_str(why),
+        }
+    }
+}
+
 pub(crate) fn file_in(folder: &Path) -> Option<PathBuf> {
     FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
@@ -68,7 +95,7 @@ fn input_name(position: usize) -> String {
 }
 
 impl Plan {
-    pub(crate) fn of_folder(tree: &Tree, folder: &Path) -> Result<Self, String> {
+    pub(crate) fn of_folder(tree: &Tree, folder: &Path) -> Result<Self, Unplanned> {
         let mut planner = Planner::new(tree);
         planner.add_folder(folder)?;
         Ok(planner.plan)
@@ -80,7 +107,7 @@ impl Plan {
         folder: &Path,
         overlay: Value,
         chart: Option<Release>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Unplanned> {
         let mut planner = Planner::new(tree);
         planner.add(None, folder, overlay, Vec::from_iter(chart))?;
         Ok(planner.plan)
@@ -188,7 +215,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns its position.
-    fn add_folder(&mut self, folder: &Path) -> Result<usize, String> {
+    fn add_folder(&mut self, folder: &Path) -> Result<usize, Unplanned> {
         let file = file_in(folder).and_then(|file| self.tree.resolve(folder, file));
         let file =
             file.ok_or_else(|| format!("{} has no kustomization", self.tree.label(folder)))?;
@@ -206,12 +233,10 @@ impl<'a> Planner<'a> {
         folder: &Path,
         fields: Value,
         mut charts: Vec<Release>,
-    ) -> Result<usize, String> {
+    ) -> Result<usize, Unplanned> {
         let position = self.plan.folders.len();
         if position == MOST_FOLDERS || self.open.len() == DEEPEST {
-            return Err(format!(
-                "it has more than {MOST_FOLDERS} bases, or more than {DEEPEST} levels of them"
-            ));
+            return Err(Unplanned::TooLarge);
         }
         self.plan.folders.push(Value::Null);
         self.plan.kustomizations.push(file);
@@ -256,7 +281,7 @@ impl<'a> Planner<'a> {
         Ok(position)
     }
 
-    fn bases(&mut self, folder: &Path, names: &Value) -> Result<Vec<String>, String> {
+    fn bases(&mut self, folder: &Path, names: &Value) -> Result<Vec<String>, Unplanned> {
         let mut bases = Vec::new();
         for name in items(names).iter().filter_map(text) {
             match self.tree.resolve(folder, name) {

@@ -1,16 +1,17 @@
-//! Runs the user's renderers, within limits of time and size.
+//! Runs the user's renderers, within limits of time, size and memory.
 
 use std::{
     fs::File,
     io::{self, ErrorKind, Read},
     path::Path,
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
     sync::mpsc::{self, RecvTimeoutError},
     thread,
     time::{Duration, Instant},
 };
 
 pub(super) const MOST_MIB: u64 = 64;
+const MOST_MEMORY_GIB: u64 = 1;
 const MOST_LOG_BYTES: u64 = 1 << 20;
 /// How often to look for Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -58,6 +59,7 @@ impl Runner<'_> {
             Err(error) if error.kind() == ErrorKind::NotFound => return Err(Failure::NotInstalled),
             spawned => spawned.map_err(failed)?,
         };
+        limit_memory(&child);
         let (sender, receiver) = mpsc::channel();
         let stdout = child.stdout.take();
         thread::spawn(move || {
@@ -87,11 +89,31 @@ impl Runner<'_> {
     }
 }
 
+/// A chart of one line can repeat a string until the machine has no memory left.
+#[cfg(target_os = "linux")]
+fn limit_memory(child: &Child) {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let limit = Some(MOST_MEMORY_GIB << 30);
+    // This fails if it has ended already, or has a lower limit.
+    _ = prlimit(
+        Some(Pid::from_child(child)),
+        Resource::Data,
+        Rlimit { current: limit, maximum: limit },
+    );
+}
+
+#[cfg(not(target_os = "linux"))]
+fn limit_memory(_: &Child) {}
+
 /// Its message of failure, without the warnings before it.
 fn last_words(log: &Path) -> String {
     let mut text = Vec::new();
     _ = File::open(log).and_then(|file| file.take(MOST_LOG_BYTES).read_to_end(&mut text));
     let text = String::from_utf8_lossy(&text);
+    // Go's runtime says so, and then prints every stack.
+    if text.lines().any(|line| line.starts_with("fatal error: ") && line.ends_with(" memory")) {
+        return format!("it needs more than the limit of {MOST_MEMORY_GIB} GiB of memory");
+    }
     let is_error = |line: &&str| line.to_lowercase().starts_with("error");
     let mut lines = text.lines().skip_while(|line| !is_error(line)).peekable();
     let lines = if lines.peek().is_some() {
