@@ -9,7 +9,7 @@ use crate::review::{Report, Review};
 
 pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
     let overview = (!review.reports.is_empty()).then(|| overview(review));
-    let details = review.detailed().map(|report| details(&report.with_every_workload()));
+    let details = review.detailed().map(details);
     overview.into_iter().chain(details).chain([review.ending()])
 }
 
@@ -49,7 +49,8 @@ fn overview(review: &Review<'_>) -> String {
 fn details(report: &Report<'_>) -> String {
     let mut lines = vec![report.title()];
     lines.extend(report.notable_findings().map(|it| format!("  {}: {}", it.code, it.message)));
-    lines.extend(report.violators().flat_map(holder_lines));
+    lines.extend(report.violators().take(words::FEW).flat_map(holder_lines));
+    lines.extend(words::further_violators(report).map(|line| format!("  {line}")));
     lines.extend(report.advice().map(|advice| format!("  Advice: {advice}")));
     lines.extend(report.blockers().map(|it| format!("    {}: {}", it.code, it.message)));
     lines.extend(report.caveats().map(|caveat| format!("    Note: {caveat}")));
@@ -58,7 +59,12 @@ fn details(report: &Report<'_>) -> String {
 
 fn holder_lines(holder: &Holder) -> Vec<String> {
     let mut lines = vec![format!("  {} {}", holder.subject(), words::standing(holder))];
-    lines.extend(holder.bindings.iter().map(|it| format!("    by {}", words::binding(it))));
-    lines.extend(holder.workloads.iter().map(|workload| format!("    in {workload}")));
+    lines.extend(
+        holder.bindings.iter().take(words::FEW).map(|it| format!("    by {}", words::binding(it))),
+    );
+    lines.extend(
+        holder.workloads.iter().take(words::FEW).map(|workload| format!("    in {workload}")),
+    );
+    lines.extend(words::further_parts(holder, words::FEW).map(|line| format!("    {line}")));
     lines
 }

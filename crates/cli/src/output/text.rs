@@ -30,7 +30,9 @@ pub(super) fn blocks(review: &Review<'_>) -> impl Iterator<Item = String> {
         };
         let mut remarks =
             Vec::from_iter([headline].into_iter().chain(others).filter(is_new).map(finding));
-        remarks.extend(report.with_every_workload().violators().map(|it| holder(report, it)));
+        remarks
+            .extend(report.violators().take(words::FEW).map(|it| holder(report, it, words::FEW)));
+        remarks.extend(words::further_violators(report).map(|line| Remark::new("who", [line])));
         Some(diagnostic(report, remarks))
     });
     diagnostics.chain([review.ending()])
@@ -65,7 +67,7 @@ pub(crate) fn explanation(review: &Review<'_>) -> String {
             remarks.push(Remark::new("grants", status.access.iter().map(words::access)));
         }
         remarks.extend(status.findings.iter().map(finding));
-        remarks.extend(status.subjects.iter().map(|it| holder(report, it)));
+        remarks.extend(status.subjects.iter().map(|it| holder(report, it, usize::MAX)));
         let narrowing = status.narrowing.iter().map(|it| format!("{}: {}", it.phase, it.message));
         remarks.extend(narrowing.map(|line| Remark::new("narrowing", [line])));
         diagnostic(report, remarks)
@@ -91,16 +93,18 @@ fn finding(finding: &Finding) -> Remark {
     Remark::new("why", [&finding.message])
 }
 
-fn holder(report: &Report<'_>, holder: &Holder) -> Remark {
+/// It names the `most` of its bindings and of its workloads.
+fn holder(report: &Report<'_>, holder: &Holder, most: usize) -> Remark {
     let mut lines = vec![format!("{} {}", holder.subject(), words::standing(holder))];
     lines.extend(holder.reasons.iter().map(words::reason));
-    lines.extend(holder.bindings.iter().map(|binding| {
+    lines.extend(holder.bindings.iter().take(most).map(|binding| {
         let origin = report.origin(Kind::ClusterRoleBinding, &binding.name);
         let mark = origin.map(|origin| Mark { origin, field: "metadata.name".into() });
         let place = mark.map(|it| format!(" ({})", it.place())).unwrap_or_default();
         format!("by {}{place}", words::binding(binding))
     }));
-    lines.extend(holder.workloads.iter().map(|workload| format!("in {workload}")));
+    lines.extend(holder.workloads.iter().take(most).map(|workload| format!("in {workload}")));
+    lines.extend(words::further_parts(holder, most));
     Remark::new("who", lines)
 }
 

@@ -4,6 +4,8 @@ use chrono::SecondsFormat;
 use kubelet_access_api::{Access, BindingRef, Blocker, Holder, Reason, RoleKind};
 use kubelet_access_engine::text::{list, mention};
 
+use kubelet_access_engine::text::count;
+
 use crate::review::Report;
 
 /// The bare name of a ClusterRole, and the kind too for a Role.
@@ -64,4 +66,26 @@ pub(super) fn access(access: &Access) -> String {
     let allowed = if access.allowed { "allowed" } else { "not allowed" };
     let verbs = list(verbs, usize::MAX);
     format!("{verbs} on nodes/{subresource}{nodes}, by rules[{}]{source}: {allowed}", rule.index)
+}
+
+/// So many of a role's holders, and of each holder's bindings and workloads, are named in text for people.
+pub(super) const FEW: usize = 5;
+
+pub(super) fn further_violators(report: &Report<'_>) -> Option<String> {
+    let rest = report.violators().skip(FEW).count();
+    (rest > 0)
+        .then(|| format!("and {}. `kubelet-access explain` lists all", count(rest, "more holder")))
+}
+
+/// How many bindings and workloads a holder has beyond the first `named` of each.
+pub(super) fn further_parts(holder: &Holder, named: usize) -> Option<String> {
+    let workloads = usize::try_from(holder.workload_count).unwrap_or_default();
+    let rests = [
+        (holder.bindings.len().saturating_sub(named), "more binding"),
+        (workloads.saturating_sub(holder.workloads.len().min(named)), "more workload"),
+    ];
+    let parts =
+        rests.into_iter().filter(|(rest, _)| *rest > 0).map(|(rest, noun)| count(rest, noun));
+    let parts = Vec::from_iter(parts);
+    (!parts.is_empty()).then(|| format!("and {}", parts.join(" and ")))
 }

@@ -205,3 +205,29 @@ fn links_that_fan_out_lead_to_each_folder_once() {
     std::fs::write(folder(30).join("agent.yaml"), include_str!("agent.yaml")).unwrap();
     assert_eq!(run_in(&dir, "scan 0", "").code, 1);
 }
+
+#[test]
+fn text_names_the_first_few_and_explain_names_all() {
+    let workloads = (0..12).map(|number| {
+        running("a", "example/a", "/a").replace(
+            "name: a, namespace: obs}\nspec",
+            &format!("name: w{number}, namespace: obs}}\nspec"),
+        )
+    });
+    let holders = crate::register::users("b", (0..12).map(|number| format!("user{number}")));
+    let input = granted("a", "nodes/proxy") + &String::from_iter(workloads) + &holders;
+    for format in ["text", "table"] {
+        let text = run(&format!("scan - -o {format}"), &input).stdout;
+        assert_eq!(
+            ["  in Deployment ", " holds proxy"].map(|it| text.matches(it).count()),
+            [5, 1 + 5],
+            "{text}"
+        );
+        assert!(
+            text.contains("and 7 more workloads") && text.contains("and 7 more holders"),
+            "{text}"
+        );
+    }
+    assert_eq!(run("explain a -", &input).stdout.matches("  in Deployment ").count(), 12);
+    assert_eq!(run("explain b -", &input).stdout.matches(" holds proxy").count(), 12);
+}
