@@ -84,3 +84,22 @@ pub fn policies(count: usize) -> Vec<Value> {
     };
     held.chain((0..count).map(full)).collect()
 }
+
+/// A role with `nodes/proxy`, and the Prometheus that holds it.
+pub fn scraper(number: usize, goes_through_the_api_server: bool) -> Vec<Value> {
+    let name = format!("scraper-{number}");
+    let mut job = json!({"job_name": "nodes", "scheme": "https", "kubernetes_sd_configs": [{"role": "node"}],
+        "bearer_token_file": "/var/run/secrets/kubernetes.io/serviceaccount/token",
+        "tls_config": {"insecure_skip_verify": true}, "metrics_path": "/pods"});
+    if goes_through_the_api_server {
+        job["relabel_configs"] = json!([
+            {"target_label": "__address__", "replacement": "kubernetes.default.svc:443"},
+            {"source_labels": ["__meta_kubernetes_node_name"], "target_label": "__metrics_path__",
+                "replacement": "/api/v1/nodes/$1/proxy/metrics"},
+        ]);
+    }
+    let spec = mounting(pod_spec(&name, "prom/prometheus"), &name);
+    let spec = with(spec, "containers.0.args", json!(["--config.file=/config/p.yml"]));
+    let config = config_map(&name, "p.yml", &format!("{:#}", json!({"scrape_configs": [job]})));
+    held_by(&name, account(&name)).into_iter().chain([config, deployment(&name, spec)]).collect()
+}

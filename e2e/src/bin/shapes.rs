@@ -18,6 +18,7 @@ const SHAPES: [Shape; 5] = [
 
 fn main() {
     let program = env::args().nth(1).expect("usage: shapes PROGRAM");
+    let program = fs::canonicalize(program).expect("the program exists").display().to_string();
     let dir = tempfile::tempdir().expect("there is a temporary folder");
     let measure_text = |label: String, verb: &str, text: String| {
         let file = dir.path().join("input");
@@ -34,6 +35,16 @@ fn main() {
         let items = Vec::from_iter((0..size).map(|it| proxy_role(&format!("role-{it}"))));
         let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
         measure_text(format!("list {size}"), "scan", format!("{list:#}"));
+    }
+    for size in [50, 500] {
+        let items = Vec::from_iter((0..size).flat_map(|number| scraper(number, false)));
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
+        measure_text(format!("fix {size}"), "fix", format!("{list:#}"));
+    }
+    for size in [30, 300] {
+        let objects = (0..size).flat_map(|number| scraper(number, true));
+        let documents = objects.map(|object| format!("{object:#}\n"));
+        measure_text(format!("reconfigure {size}"), "fix --reconfigure", documents.collect());
     }
     let head = "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
     let aliases = format!("{head}x: &a {}\ny: [{}]\n", "x".repeat(10_000), "*a,".repeat(6000));
@@ -55,7 +66,9 @@ fn main() {
 
 fn measure(program: &str, label: &str, verb: &str, input: &Path) {
     let mut timed = command("time");
-    timed.args(["-q", "-f", "%M", "timeout", "60", program, verb]).arg(input);
+    timed.args(["-q", "-f", "%M", "timeout", "60", program]).args(verb.split(' ')).arg(input);
+    // Links may lead anywhere within the working directory.
+    timed.current_dir(input.parent().expect("it lies in the temporary folder"));
     let start = Instant::now();
     let ran = run(&mut timed, "");
     let kib = ran.stderr.lines().last().and_then(|line| line.parse::<u64>().ok());

@@ -85,6 +85,11 @@ pub(super) fn patch(
     origin: &Origin,
     operations: &[Operation],
 ) -> Result<Value, Problem> {
+    draft.edit(origin, &edits_for(origin, operations)?)
+}
+
+/// The same patch as edits to the text.
+pub(super) fn edits_for(origin: &Origin, operations: &[Operation]) -> Result<Vec<Edit>, Problem> {
     let mut edits = Vec::new();
     for operation in operations {
         let (path, value) = match operation {
@@ -112,5 +117,5 @@ pub(super) fn patch(
             (None, None) => Edit::Unset { map: parent, key },
         });
     }
-    draft.edit(origin, &edits)
+    Ok(edits)
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use kubelet_access_api::{RoleRef, RuleText};
 use kubelet_access_engine::{Change, text::list};
-use kubelet_access_manifests::{Draft, Origin, Problem};
+use kubelet_access_manifests::{Draft, Edit, Origin, Problem};
 use serde_json::Value;
 
 use super::{
     cases::Case,
-    changes::{Changes, patch},
+    changes::{Changes, edits_for},
     show,
 };
 use crate::outcome;
@@ -37,7 +37,7 @@ pub(super) fn make(
     all.sort_by_key(|it| (it.origin.path(), it.origin.file()));
     for of_a_file in all.chunk_by(|a, b| Draft::of(a.origin).holds(b.origin)) {
         let mut draft = Draft::of(of_a_file[0].origin);
-        if let Err(problem) = of_a_file.iter().try_for_each(|it| it.edit(&mut draft, extent)) {
+        if let Err(problem) = edit(&mut draft, of_a_file, extent) {
             outcome::error(format_args!("{problem}. The file was left alone"));
             changes.has_failed = true;
         } else if draft.text() != draft.source().text() {
@@ -47,6 +47,14 @@ pub(super) fn make(
             changes.ended.extend(cases.flat_map(|it| it.holdings()));
         }
     }
+}
+
+fn edit(draft: &mut Draft, all: &[Narrowing<'_>], extent: Extent) -> Result<(), Problem> {
+    let edits =
+        all.iter().map(|narrowing| narrowing.edits(extent)).collect::<Result<Vec<_>, _>>()?;
+    let placed = Vec::from_iter(all.iter().zip(&edits).map(|(it, edits)| (it.origin, &edits[..])));
+    let roles = draft.edit_all(&placed)?;
+    all.iter().zip(&roles).try_for_each(|(narrowing, role)| narrowing.check(role, extent))
 }
 
 impl Narrowing<'_> {
@@ -70,17 +78,21 @@ impl Narrowing<'_> {
         added
     }
 
-    fn edit(&self, draft: &mut Draft, extent: Extent) -> Result<(), Problem> {
+    fn edits(&self, extent: Extent) -> Result<Vec<Edit>, Problem> {
+        let role = self.origin.object();
+        let change = Change::narrowing(role, &self.added(), extent == Extent::GrantOnly);
+        edits_for(self.origin, &change.operations(role).unwrap_or_default())
+    }
+
+    /// `after` is the role as it is read back.
+    fn check(&self, after: &Value, extent: Extent) -> Result<(), Problem> {
         let (role, added) = (self.origin.object(), self.added());
-        let operations =
-            Change::narrowing(role, &added, extent == Extent::GrantOnly).operations(role);
-        let after = patch(draft, self.origin, &operations.unwrap_or_default())?;
         let recommendations = self.cases.iter().flat_map(|it| &it.evaluation.status.recommendation);
         let removed = Vec::from_iter(
             recommendations.flat_map(|it| it.remove.clone()).filter(|_| extent == Extent::Whole),
         );
         let before = rules(role);
-        match permissions(&rules(&after))
+        match permissions(&rules(after))
             == &(&permissions(&before) - &permissions(&removed)) | &permissions(&added)
         {
             true => Ok(()),

@@ -1,6 +1,6 @@
 //! Moves the scrapers that hold some roles to the direct route.
 //!
-//! Configuration may reach a holder through a chart, a generator or an operator. So each rewrite is tried, and
+//! Configuration may reach a holder through a chart, a generator or an operator. Such a rewrite is tried, and
 //! kept if it takes a detour from one of those roles.
 
 use std::{
@@ -9,7 +9,8 @@ use std::{
 };
 
 use kubelet_access_api::Action;
-use kubelet_access_manifests::Draft;
+use kubelet_access_engine::Change;
+use kubelet_access_manifests::{Draft, Origin};
 use kubelet_access_repository::Repository;
 
 use super::{
@@ -50,10 +51,19 @@ pub(super) fn make(
         .filter_map(|it| work.texts(changes).open(it).ok());
     let all = sources.flat_map(|it| rewrites(it, work.judge.args.kubelet_tls()));
     let mut drafts = Drafts::default();
-    for rewrite in all.filter(|it| work.judge.is_given(it.origin())).take(MOST_TRIALS) {
+    let (loaded, mut trials) = (config_maps(&cases, chosen), 0);
+    for rewrite in all.filter(|it| work.judge.is_given(it.origin())) {
         rewrite.refusals.iter().for_each(outcome::warn);
+        if !rewrite.changes_anything() {
+            continue;
+        }
+        if loaded.iter().any(|origin| origin.is_same_place(rewrite.origin())) {
+            keep(&rewrite, &mut drafts, None);
+            continue;
+        }
         let (mut trial, mut draft) = (changes.clone(), Draft::of(rewrite.origin()));
-        if !rewrite.changes_anything()
+        trials += 1;
+        if trials > MOST_TRIALS
             || rewrite.make(&mut draft).inspect_err(|it| outcome::warn(it)).is_err()
         {
             continue;
@@ -67,6 +77,17 @@ pub(super) fn make(
     drafts.add_to(changes);
     let holders = cases.iter().filter(|it| chosen.contains(&it.id())).flat_map(Case::holdings);
     changes.rerouted.extend(holders.map(|(.., subject)| subject));
+}
+
+/// The ConfigMaps of the chosen roles' scrapers that are applied as they are written, and so need no trial.
+fn config_maps<'a>(cases: &[Case<'a>], chosen: &BTreeSet<Id>) -> Vec<&'a Origin> {
+    let mut origins = Vec::new();
+    for case in cases.iter().filter(|case| chosen.contains(&case.id())) {
+        let edits = case.remedy.edits.iter().filter(|edit| edit.change == Change::Reroute);
+        let provenances = edits.filter_map(|edit| case.environment.provenances.get(&edit.object));
+        origins.extend(provenances.map(|it| &it.origin).filter(|origin| origin.is_written_out()));
+    }
+    origins
 }
 
 /// For files that the user has named, and whose holders are not in the input. Returns whether any was refused.

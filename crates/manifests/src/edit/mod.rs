@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use serde_json::Value;
 
-use self::layout::Layout;
+use self::{layout::Layout, splice::Splice};
 use crate::{
     Origin, Problem, Source,
     documents::{self, Document},
@@ -94,30 +94,71 @@ impl Draft {
     /// Makes `edits` to an object in turn, and returns the object as it is read back. Unless the
     /// whole document then differs by just those edits, the draft stays as it was.
     pub fn edit(&mut self, origin: &Origin, edits: &[Edit]) -> Result<Value, Problem> {
-        if !self.holds(origin) {
-            return Err(origin.problem("", format!("is not in {}", self.source.name)));
+        Ok(self.edit_together(&[(origin, edits)])?.pop().unwrap_or_default())
+    }
+
+    /// As [`Self::edit`], for different objects. It costs much less where many are items of one list.
+    pub fn edit_all(&mut self, all: &[(&Origin, &[Edit])]) -> Result<Vec<Value>, Problem> {
+        let (mut draft, mut objects) = (self.clone(), Vec::new());
+        for together in
+            all.chunk_by(|(a, _), (b, _)| a.page.document.range == b.page.document.range)
+        {
+            match draft.edit_together(together) {
+                Ok(edited) => objects.extend(edited),
+                // One at a time, the fault is found in its own object.
+                Err(_) => {
+                    for (origin, edits) in together {
+                        objects.push(draft.edit(origin, edits)?);
+                    }
+                }
+            }
         }
-        if !origin.is_written_out() {
-            return Err(origin.problem("", "a program makes the object from this: edit it by hand"));
+        *self = draft;
+        Ok(objects)
+    }
+
+    /// For objects in one document. It is parsed once for the first edit of each, once for the second, and so on.
+    fn edit_together(&mut self, all: &[(&Origin, &[Edit])]) -> Result<Vec<Value>, Problem> {
+        let Some((first, first_edits)) = all.first() else { return Ok(Vec::new()) };
+        for (origin, _) in all {
+            if !self.holds(origin) {
+                return Err(origin.problem("", format!("is not in {}", self.source.name)));
+            }
+            if !origin.is_written_out() {
+                return Err(
+                    origin.problem("", "a program makes the object from this: edit it by hand")
+                );
+            }
         }
-        let document = &origin.page.document;
+        let document = &first.page.document;
         let place = (document.range.start, document.range.end);
-        let mut text = self.documents.get(&place).map_or(origin.page.text(), |it| it).to_owned();
+        let mut text = self.documents.get(&place).map_or(first.page.text(), |it| it).to_owned();
         let read = |text: &str| documents::parse(text, document.is_json).ok();
-        let mut expected = read(&text).ok_or_else(|| origin.problem("", UNUSUAL))?;
-        for edit in edits {
-            let path = origin.steps_to(edit.parent());
-            let refuse = |cause| origin.problem(edit.parent(), cause);
-            edit.apply_to_value(&mut expected, &path).ok_or_else(|| refuse("has no such item"))?;
-            edit.apply_to_text(&mut text, &path).map_err(refuse)?;
+        let unusual = || first.problem(first_edits.last().map_or("", Edit::parent), UNUSUAL);
+        let mut expected = read(&text).ok_or_else(unusual)?;
+        for round in 0..all.iter().map(|(_, edits)| edits.len()).max().unwrap_or(0) {
+            let (root, mut splices) = (Node::parse(&text).ok_or_else(unusual)?, Vec::new());
+            for (origin, edit) in
+                all.iter().filter_map(|(origin, edits)| Some((origin, edits.get(round)?)))
+            {
+                let path = origin.steps_to(edit.parent());
+                let refuse = |cause| origin.problem(edit.parent(), cause);
+                edit.apply_to_value(&mut expected, &path)
+                    .ok_or_else(|| refuse("has no such item"))?;
+                splices.extend(edit.splices(&text, &root, &path).map_err(refuse)?);
+            }
+            text = spliced(&text, splices).ok_or_else(unusual)?;
         }
         let is_still_json = !document.is_json || serde_json::from_str::<Value>(&text).is_ok();
         if read(&text).as_ref() != Some(&expected) || !is_still_json {
-            let cause = if origin.page.text().contains('&') { SHARED } else { UNUSUAL };
-            return Err(origin.problem(edits.last().map_or("", Edit::parent), cause));
+            let cause = if first.page.text().contains('&') { SHARED } else { UNUSUAL };
+            return Err(Problem { cause: cause.into(), ..unusual() });
         }
         self.documents.insert(place, text);
-        Ok(value_at(&mut expected, &origin.steps_to("")).map(Value::take).unwrap_or_default())
+        let take = |(origin, _): &(&Origin, _)| {
+            value_at(&mut expected, &origin.steps_to("")).map(Value::take)
+        };
+        Ok(all.iter().map(take).map(Option::unwrap_or_default).collect())
     }
 
     /// Adds objects right after the document that holds `origin`, or at the end of the list that does. The
@@ -220,8 +261,12 @@ impl Edit {
         Some(())
     }
 
-    fn apply_to_text(&self, text: &mut String, path: &[String]) -> Result<(), &'static str> {
-        let root = Node::parse(text).ok_or(UNUSUAL)?;
+    fn splices(
+        &self,
+        text: &str,
+        root: &Node,
+        path: &[String],
+    ) -> Result<Vec<Splice>, &'static str> {
         let reached = root.follow(path);
         let parent = reached.node;
         if !reached.is_exact || !matches!(parent.shape, Shape::List(_) | Shape::Map(_)) {
@@ -239,12 +284,19 @@ impl Edit {
             Self::Set { key, value, .. } => layout.set(parent, key, value),
             Self::Unset { key, .. } => layout.unset(reached.key, parent, key),
         };
-        for (range, replacement) in splices.ok_or(UNUSUAL)?.into_iter().rev() {
-            text.get(range.clone()).ok_or(UNUSUAL)?;
-            text.replace_range(range, &replacement);
-        }
-        Ok(())
+        splices.ok_or(UNUSUAL)
     }
+}
+
+/// `None` if two of them overlap.
+fn spliced(text: &str, mut splices: Vec<Splice>) -> Option<String> {
+    splices.sort_by_key(|(range, _)| range.start);
+    let (mut result, mut copied) = (String::new(), 0);
+    for (range, replacement) in splices {
+        result.extend([text.get(copied..range.start)?, &replacement]);
+        copied = range.end;
+    }
+    Some(result + text.get(copied..)?)
 }
 
 fn value_at<'a>(root: &'a mut Value, path: &[String]) -> Option<&'a mut Value> {
