@@ -70,7 +70,6 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
         audit_credentials: args.audit_credentials,
         audit_listen: args.audit_listen,
         api_server_users: args.api_server_user,
-        ..Settings::default()
     };
     block_on(async {
         let shutdown = shutdown_signal()?;

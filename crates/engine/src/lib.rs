@@ -3,12 +3,13 @@
 //! Decode [`Object`]s, put them in an [`Index`], and [`Index::evaluate`] each role that
 //! [`Index::take_changes`] names. There is no I/O, and the time is an argument.
 //!
-//! Each folder imports only from those before it: `model`, `index`, `verdict`, `remedy`, `guard`,
-//! `report`.
+//! Each folder imports only from those before it: `model`, `index`, `verdict`, `remedy`,
+//! `narrowing`, `guard`, `report`.
 
 mod guard;
 mod index;
 mod model;
+mod narrowing;
 mod queries;
 mod remedy;
 mod report;
@@ -21,21 +22,25 @@ pub use model::{
     claims::{MANAGER, release_rules_in},
     decode::Invalid,
     evidence::Evidence,
+    kind::Kind,
     names::{digest, is_subdomain, report_name},
     node::{FINE_GRAINED_LABEL, minor_version},
-    object::{Key, Kind, Object},
+    object::{Key, Object},
     owner::{Owner, OwnerKind},
     stock::{stock_exec_roles, stock_role_names},
     subject::Accounts,
     text,
     time::condition,
 };
-pub use remedy::{
+pub use narrowing::{
     aftermath::NarrowedRole,
-    edit::{Restoration, restore},
     gains::{Doubt, Gains},
-    model::{Change, Edit, Remedy, Rollout},
     step::{MOST_ROUNDS, ROUND_MEMORY, Step, StepKind},
+};
+pub use remedy::{
+    edit::{Restoration, restore},
+    model::{Change, Edit, Remedy, Rollout},
+    remark::Remark,
 };
 pub use report::{
     assessment::{Assessment, Assessor, Evaluation},

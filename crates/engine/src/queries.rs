@@ -12,7 +12,7 @@ use crate::{
         receipts::{OutdatedReceipt, Proof},
     },
     model::{node::FineGrained, object::Object},
-    remedy::{aftermath::NarrowedRole, gains::Gains, signing::sign, step::Step},
+    narrowing::{aftermath::NarrowedRole, gains::Gains, signing::sign, step::Step},
     report::{
         assessment::{Assessment, Assessor, Evaluation},
         stored::Detail,

@@ -22,7 +22,7 @@ pub(super) fn make(judge: &Judge<'_>, cases: &[Case<'_>], action: Action, change
     let (mut drafts, mut made) = (Drafts::default(), Vec::<Placed<'_>>::new());
     let verb = if action == Action::Split { "split" } else { "expanded" };
     for case in cases {
-        let remarks = case.remedy.remarks.join(" ");
+        let remarks = Vec::from_iter(case.remedy.remarks.iter().map(ToString::to_string)).join(" ");
         if case.remedy.edits.is_empty() {
             if !remarks.is_empty() {
                 case.warn(format_args!(" is not {verb}. {remarks}"));

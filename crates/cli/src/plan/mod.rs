@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use clap::ValueEnum;
 use kubelet_access_api::{Action, Basis, Recommendation, RoleRef, Severity};
 use kubelet_access_engine::{
-    Change, Remedy,
+    Change, Remark, Remedy,
     text::{list, printable},
 };
 use kubelet_access_repository::{gap::GapKind, owner::Owner};
@@ -204,8 +204,10 @@ fn why(
         Basis::AuditEvidence => "The audit log shows",
         _ => "A policy or the operator's report says",
     };
-    let pointless =
-        remedy.remarks.iter().filter(|it| *action != Action::Except || it.contains("pointless"));
+    // For an exception, the remedy is the expansion that is not advised.
+    let remarks = remedy.remarks.iter();
+    let remarks =
+        remarks.filter(|it| *action != Action::Except || matches!(it, Remark::CanGrantItself(_)));
     let mut sentences = match action {
         Action::Narrow => vec![format!("{source} that, for {holders}, nodes/proxy {needs}.")],
         Action::Reconfigure if !remedy.detours.is_empty() => vec![format!(
@@ -220,7 +222,7 @@ fn why(
         )],
         _ => Vec::from_iter(report.obstacles().map(|it| blocker_message(report, it))),
     };
-    sentences.extend(pointless.cloned());
+    sentences.extend(remarks.map(ToString::to_string));
     if sentences.is_empty() { recommendation.advice.clone() } else { sentences.join(" ") }
 }
 

@@ -16,7 +16,7 @@ use crate::{
     index::{Index, aggregation::Traced},
     model::{
         decode::Labels,
-        object::Kind,
+        kind::Kind,
         policy::{self, Policy},
         rule::served_verbs,
         stock::StockRole,

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     account::{Account, is_named_as_a_token},
-    object::{Key, Kind},
+    kind::Kind,
+    object::Key,
 };
 
 #[derive(Default)]

@@ -3,10 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::multimap::Multimap;
-use crate::model::{
-    object::{Key, Kind},
-    rbac::Binding,
-};
+use crate::model::{kind::Kind, object::Key, rbac::Binding};
 
 #[derive(Default)]
 pub(crate) struct Bindings {

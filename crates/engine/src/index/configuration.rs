@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kubelet_access_agents::{Data, Resource, ResourceKind};
 use strum::VariantArray;
 
-use crate::model::object::{Key, Kind};
+use crate::model::{kind::Kind, object::Key};
 
 #[derive(Default)]
 pub(crate) struct Configuration {

@@ -32,8 +32,9 @@ use self::{
 };
 use crate::model::{
     evidence::Evidence,
+    kind::Kind,
     node::Nodes,
-    object::{Body, Key, Kind, Object},
+    object::{Body, Key, Object},
     policy::{Policy, expire_within},
     rbac::{Role, role_id},
     record::EditableRole,

@@ -10,7 +10,7 @@ use kubelet_access_api::Subject;
 use super::{Index, receipts::Proof};
 use crate::model::{
     former_holders::{FormerHolders, subject_mark},
-    object::Kind,
+    kind::Kind,
     record::{EditableRole, Stage},
 };
 

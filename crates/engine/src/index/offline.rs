@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use super::{Index, aggregation::ClusterRoles};
 use crate::model::{
-    object::{Body, Key, Kind, Object},
+    kind::Kind,
+    object::{Body, Key, Object},
     powers::Powers,
     rbac::Role,
 };

@@ -10,7 +10,7 @@ use kubelet_access_api::{KubeletAccessReceipt, KubeletAccessReceiptSpec};
 
 use super::new_holders::HolderMemory;
 use crate::model::{
-    object::Kind,
+    kind::Kind,
     record::{EditableRole, Record, Stage},
 };
 

@@ -12,8 +12,9 @@ use kubelet_access_api::RoleRef;
 use super::{Index, feed::Questions, namespaced_role, topic::Topic};
 use crate::model::{
     account::{Account, Secret},
+    kind::Kind,
     node::Node,
-    object::{Body, Key, Kind},
+    object::{Body, Key},
     policy::Policy,
     powers::Powers,
     rbac::{Binding, Role, role_id},

@@ -6,6 +6,7 @@ pub(crate) mod claims;
 pub(crate) mod decode;
 pub(crate) mod evidence;
 pub(crate) mod former_holders;
+pub(crate) mod kind;
 mod managers;
 pub(crate) mod names;
 pub(crate) mod node;

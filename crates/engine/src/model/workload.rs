@@ -6,8 +6,8 @@ use kubelet_access_agents::Pod;
 
 use super::{
     decode::{Invalid, Metadata, parse},
+    kind::Kind,
     names::chart_label,
-    object::Kind,
     pod::{Health, Template, Tokens},
 };
 

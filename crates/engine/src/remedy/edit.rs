@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use crate::model::{
     amendment::Place,
     decode::Invalid,
-    object::{Body, Kind, Object},
+    kind::Kind,
+    object::{Body, Object},
     record::{Details, EditableRole, LIFTED, Pause, Record, Stage},
     rule::{PROXY, Rule},
 };
 
 /// The fewest rules that give `grant` on the nodes where `rules` let `nodes/proxy` be read.
-pub(super) fn replacement(rules: &[Rule], grant: &BTreeSet<Subresource>) -> Vec<Rule> {
+pub(crate) fn replacement(rules: &[Rule], grant: &BTreeSet<Subresource>) -> Vec<Rule> {
     let readable = rules.iter().filter(|rule| rule.names_proxy() && rule.has_verb("get"));
     let readable = readable.filter(|rule| rule.grant(Subresource::Proxy).is_some());
     let mut scopes: BTreeSet<_> = readable.map(|rule| &*rule.resource_names).collect();
@@ -43,7 +44,7 @@ pub(super) fn replacement(rules: &[Rule], grant: &BTreeSet<Subresource>) -> Vec<
 }
 
 /// Puts back what `record` removed, and takes out the rules that it added and nobody has touched.
-pub(super) fn undo(rules: &[Rule], record: &Record) -> Vec<Rule> {
+pub(crate) fn undo(rules: &[Rule], record: &Record) -> Vec<Rule> {
     let mut rules: Vec<_> =
         rules.iter().filter(|it| !record.added().contains(it)).cloned().collect();
     for (index, removed) in record.removed().iter().enumerate() {
@@ -64,7 +65,7 @@ pub(super) fn undo(rules: &[Rule], record: &Record) -> Vec<Rule> {
 
 impl EditableRole {
     /// A merge patch that sets the record, and the rules with it, only on the version that was read.
-    pub(super) fn patch(&self, rules: Option<Vec<Rule>>, record: Option<&Record>) -> Value {
+    pub(crate) fn patch(&self, rules: Option<Vec<Rule>>, record: Option<&Record>) -> Value {
         let mut annotations = Record::annotations(record);
         // Only the end of probation leaves the reasons for a lift as they were.
         if self.is_lifted && record.is_none_or(|it| it.stage != Some(Stage::Narrowed)) {
@@ -78,7 +79,7 @@ impl EditableRole {
     }
 
     /// Undoes what the record tells of, if it fits, and pauses narrowing.
-    pub(super) fn pause(&self, why: Pause, now: DateTime<Utc>) -> Value {
+    pub(crate) fn pause(&self, why: Pause, now: DateTime<Utc>) -> Value {
         let details =
             Details { since: now.trunc_subsecs(0), pause: Some(why), ..Default::default() };
         let paused = Record { stage: Some(Stage::Paused), details, ..Default::default() };

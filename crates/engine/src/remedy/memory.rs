@@ -15,12 +15,12 @@ use crate::{
 
 type Holders<'a> = BTreeMap<&'a Subject, Rc<Needs>>;
 
-pub(super) fn holders_digest(holders: &Holders<'_>) -> String {
+pub(crate) fn holders_digest(holders: &Holders<'_>) -> String {
     format!("{:x}", digest(holders.keys().map(ToString::to_string)))
 }
 
 /// All that a finished observation holds good for.
-pub(super) fn proof_digest(holders: &Holders<'_>, observe_for: TimeDelta) -> String {
+pub(crate) fn proof_digest(holders: &Holders<'_>, observe_for: TimeDelta) -> String {
     let each = holders.iter().map(|(subject, needs)| {
         let configured = needs.replacements.iter().map(ToString::to_string);
         strong_digest(
@@ -40,7 +40,7 @@ fn remembered<'a>(case: &Case<'a>) -> Option<&'a Observation> {
 ///
 /// A new holder would have exec for all of another observation. So with `has_new_holders`, the proof also
 /// holds if the former holders have changed their images.
-pub(super) fn proven_grant<'a>(
+pub(crate) fn proven_grant<'a>(
     case: &Case<'a>,
     holders: &Holders<'_>,
     observe_for: TimeDelta,
@@ -59,7 +59,7 @@ pub(super) fn proven_grant<'a>(
 }
 
 /// When an observation of these holders with this grant began, if it was cut short.
-pub(super) fn interrupted_since(
+pub(crate) fn interrupted_since(
     case: &Case<'_>,
     holders: &str,
     grant: &[Subresource],

@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use kubelet_access_api::{Operation, RuleText, Subject, SubjectKind};
 use serde_json::Value;
 
-use super::patch::{additions, in_place};
+use super::{
+    patch::{additions, in_place},
+    remark::Remark,
+};
 use crate::{
-    model::{
-        object::{Key, Kind},
-        rule::Rule,
-        subject::canonical,
-    },
+    model::{kind::Kind, object::Key, rule::Rule, subject::canonical},
     verdict::case::Case,
 };
 
@@ -20,8 +19,8 @@ use crate::{
 pub struct Remedy {
     /// In the order in which they leave no holder without access. Empty if the action cannot be taken.
     pub edits: Vec<Edit>,
-    /// Whole sentences on why not, or on what it leaves open.
-    pub remarks: Vec<String>,
+    /// Why not, or what it leaves open.
+    pub remarks: Vec<Remark>,
     /// The parts of configuration that go through the API server, in forms that can be rewritten.
     pub detours: BTreeSet<String>,
     /// Whether nothing but `detours` keeps the role from being narrowed.

@@ -216,7 +216,7 @@ fn purpose_of(subresource: Subresource) -> Purpose {
 
 /// What the policies for a role say about how to learn its holders' needs.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Method<'a> {
+pub(crate) struct Method<'a> {
     pub observe_for: TimeDelta,
     pub descriptions: Vec<&'a Program>,
 }
@@ -238,7 +238,7 @@ impl<'a> NeedsFinder<'a> {
         Self { index, programs, now, of_groups: BTreeMap::new(), last_found: Rc::default() }
     }
 
-    pub(super) fn needs_of(&mut self, subject: &'a Subject, method: &Method<'a>) -> Rc<Needs> {
+    pub(crate) fn needs_of(&mut self, subject: &'a Subject, method: &Method<'a>) -> Rc<Needs> {
         let group = (subject.kind == SubjectKind::Group).then(|| (subject, method.clone()));
         if let Some(known) = group.as_ref().and_then(|group| self.of_groups.get(group)) {
             return known.clone();
@@ -261,7 +261,7 @@ impl<'a> NeedsFinder<'a> {
         needs
     }
 
-    pub(super) fn by_configuration(&self, subject: &Subject, method: &Method<'_>) -> Needs {
+    pub(crate) fn by_configuration(&self, subject: &Subject, method: &Method<'_>) -> Needs {
         let mut needs = Needs { has_no_workloads: true, ..Default::default() };
         if let Some(accounts) = Accounts::of(subject) {
             let programs = self.programs.of(&accounts);

@@ -20,18 +20,18 @@ use crate::{
 };
 
 pub(crate) struct Plan<'a> {
-    pub(super) settings: NarrowingSettings<'a>,
+    pub(crate) settings: NarrowingSettings<'a>,
     /// Whether the grant is to be learnt from the audit feed.
-    pub(super) learns: bool,
+    pub(crate) learns: bool,
     /// Whether an earlier observation has proved the grant, so that none is needed now.
-    pub(super) is_remembered: bool,
+    pub(crate) is_remembered: bool,
     /// For each holder of `nodes/proxy` against policy, apart from `new_holders`.
     pub needs: BTreeMap<&'a Subject, Rc<Needs>>,
     /// Such holders that were bound while the role was narrowed. They have no say in its narrowing.
-    pub(super) new_holders: BTreeSet<&'a Subject>,
-    pub(super) grant: Option<BTreeSet<Subresource>>,
-    pub(super) removal: Removal,
-    pub(super) added: Vec<Rule>,
+    pub(crate) new_holders: BTreeSet<&'a Subject>,
+    pub(crate) grant: Option<BTreeSet<Subresource>>,
+    pub(crate) removal: Removal,
+    pub(crate) added: Vec<Rule>,
     pub blockers: Vec<Blocker>,
 }
 
@@ -84,7 +84,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether anybody holds `nodes/proxy` against policy.
-    pub(super) fn has_violators(&self) -> bool {
+    pub(crate) fn has_violators(&self) -> bool {
         !self.needs.is_empty() || !self.new_holders.is_empty()
     }
 
@@ -93,23 +93,23 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether the role's rules cannot be narrowed at all, whatever the grant.
-    pub(super) fn forbids_editing(&self) -> bool {
+    pub(crate) fn forbids_editing(&self) -> bool {
         use BlockerCode::{NotEditable, StockRole, WildcardRule};
         self.blockers.iter().any(|it| matches!(it.code, StockRole | WildcardRule | NotEditable))
     }
 
-    pub(super) fn is_verified(&self) -> bool {
+    pub(crate) fn is_verified(&self) -> bool {
         let refutes =
             |it: &Blocker| matches!(it.code, BlockerCode::ProxyNeeded | BlockerCode::GrantTooSmall);
         self.needs.values().all(|needs| needs.is_certain()) && !self.blockers.iter().any(refutes)
     }
 
     /// Whether neither the audit feed nor the catalogue shows that the grant is enough.
-    pub(super) fn rests_on_a_guess(&self) -> bool {
+    pub(crate) fn rests_on_a_guess(&self) -> bool {
         !self.learns && !self.is_verified()
     }
 
-    pub(super) fn basis(&self) -> Basis {
+    pub(crate) fn basis(&self) -> Basis {
         match &self.settings.grant {
             Some(_) => Basis::Declared,
             None if self.learns && !self.is_verified() => Basis::AuditEvidence,
@@ -118,18 +118,18 @@ impl<'a> Plan<'a> {
     }
 }
 
-pub(super) fn editable_rules<'a>(case: &Case<'a>) -> &'a [Rule] {
+pub(crate) fn editable_rules<'a>(case: &Case<'a>) -> &'a [Rule] {
     case.role.editable.as_ref().map(|role| &*role.rules).unwrap_or_default()
 }
 
 /// The roles that an aggregate's `nodes/proxy` is written in.
-pub(super) fn proxy_sources<'a>(case: &Case<'a>) -> BTreeSet<&'a str> {
+pub(crate) fn proxy_sources<'a>(case: &Case<'a>) -> BTreeSet<&'a str> {
     let proxy = case.grants.iter().filter(|it| it.grant.subresource == Subresource::Proxy);
     proxy.map(|traced| traced.origin).filter(|origin| *origin != case.reference.name).collect()
 }
 
 /// "nodes/pods and nodes/stats".
-pub(super) fn added_resources(added: &[Rule]) -> Option<String> {
+pub(crate) fn added_resources(added: &[Rule]) -> Option<String> {
     let resources: BTreeSet<_> = added.iter().flat_map(|rule| &rule.resources).collect();
     (!resources.is_empty()).then(|| list(resources, 9))
 }

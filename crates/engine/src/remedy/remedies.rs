@@ -1,20 +1,18 @@
 //! The remedy for each kind of action.
 
-use kubelet_access_api::{Action, BlockerCode, Operation};
+use kubelet_access_api::{Action, BlockerCode, Operation, Subject};
 
 use super::{
     action::{is_gone, of_holders, self_granter},
     model::{Change, Edit, Remedy, Rollout, unbindings},
     patch::{additions, removals},
     plan::{Plan, editable_rules},
+    remark::Remark,
     split,
     wildcard::{expansion, needs_discovery},
 };
 use crate::{
-    model::{
-        object::Key,
-        text::{list, mention},
-    },
+    model::object::Key,
     verdict::{case::Case, reach::ways_to_become_a_holder},
 };
 
@@ -83,18 +81,12 @@ fn spelling_out(case: &Case<'_>, plan: &Plan<'_>, api_groups: Option<&[String]>)
     if is_stock || case.role.is_aggregate() || !case.has_wildcard() {
         return remedy;
     }
-    let keepers = list(case.keepers(), 3);
-    remedy.remarks.extend(
-        (!keepers.is_empty())
-            .then(|| format!("It is shared with {keepers}, who may keep nodes/proxy.")),
-    );
-    remedy
-        .remarks
-        .extend(plan.needs.values().flat_map(|it| &it.proxy).take(3).map(|it| format!("{it}.")));
+    let keepers = Vec::from_iter(case.keepers().cloned());
+    remedy.remarks.extend((!keepers.is_empty()).then_some(Remark::SharedWith(keepers)));
+    let reasons = plan.needs.values().flat_map(|needs| &needs.proxy);
+    remedy.remarks.extend(reasons.take(3).cloned().map(Remark::NeedsProxy));
     let hands_on = plan.needs.iter().find(|(_, needs)| needs.hands_on);
-    remedy.remarks.extend(
-        hands_on.map(|(it, _)| format!("{} holds nodes/proxy to hand it on.", mention(it))),
-    );
+    remedy.remarks.extend(hands_on.map(|(holder, _)| Remark::HandsOn((*holder).clone())));
     let is_open_ended = case.role.rules.iter().any(|(_, rule)| needs_discovery(rule));
     remedy.needs_api_groups = remedy.remarks.is_empty() && is_open_ended && api_groups.is_none();
     if remedy.remarks.is_empty() && !remedy.needs_api_groups {
@@ -104,23 +96,15 @@ fn spelling_out(case: &Case<'_>, plan: &Plan<'_>, api_groups: Option<&[String]>)
             expansion(&case.role.rules, api_groups.unwrap_or_default()),
         ));
         remedy.remarks.push(match is_open_ended {
-            true => "It then covers the API groups that the cluster has now, and none that are added later.".into(),
-            false => "It then covers the core resources of Kubernetes 1.34, and none that are added later.".into(),
+            true => Remark::CoversTodaysGroups,
+            false => Remark::CoversKnownResources,
         });
     }
     for subject in case.violators().take(3) {
         let ways = ways_to_become_a_holder(case.index, subject, &case.topics);
-        remedy.remarks.extend((!ways.is_empty()).then(|| {
-            format!(
-                "{} could still regain exec through any other holder: it may {}.",
-                mention(subject),
-                ways.join(", or ")
-            )
-        }));
+        remedy.remarks.extend((!ways.is_empty()).then(|| Remark::CanRegain(subject.clone(), ways)));
     }
-    remedy.remarks.extend(self_granter(case).map(|it| {
-        format!("Spelling it out is pointless: {} can grant itself nodes/proxy again.", mention(it))
-    }));
+    remedy.remarks.extend(self_granter(case).cloned().map(Remark::CanGrantItself));
     remedy
 }
 
@@ -128,9 +112,9 @@ fn spelling_out(case: &Case<'_>, plan: &Plan<'_>, api_groups: Option<&[String]>)
 fn unbinding(case: &Case<'_>, plan: &Plan<'_>) -> Remedy {
     let mut holders = of_holders(case, plan);
     holders.retain(|_, action| *action == Action::Unbind);
-    let why = |subject| match is_gone(case, subject) {
-        true => format!("{} does not exist.", mention(subject)),
-        false => format!("The exception for {} has lapsed.", mention(subject)),
+    let why = |subject: &Subject| match is_gone(case, subject) {
+        true => Remark::IsGone(subject.clone()),
+        false => Remark::ExceptionHasLapsed(subject.clone()),
     };
     let remarks = holders.keys().copied().take(3).map(why).collect();
     Remedy { edits: unbindings(case, holders.into_keys()), remarks, ..Default::default() }

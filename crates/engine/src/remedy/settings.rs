@@ -11,7 +11,7 @@ use crate::{
     verdict::case::Case,
 };
 
-pub(super) struct NarrowingSettings<'a> {
+pub(crate) struct NarrowingSettings<'a> {
     /// `None` if no policy asks for narrowing.
     pub mode: Option<NarrowingMode>,
     pub grant: Option<BTreeSet<Subresource>>,
@@ -25,13 +25,13 @@ pub(super) struct NarrowingSettings<'a> {
 }
 
 /// An aggregate is narrowed by editing its sources, so its policies speak for them too.
-pub(super) fn is_narrowed_under(case: &Case<'_>, policy: &Policy) -> bool {
+pub(crate) fn is_narrowed_under(case: &Case<'_>, policy: &Policy) -> bool {
     let roles = &case.index.cluster_roles;
     let mut fed = roles.downstream(&case.reference.name).into_iter();
     fed.any(|name| roles.get(name).is_some_and(|it| policy.selects(name, &it.labels)))
 }
 
-pub(super) fn narrowing_settings<'a>(case: &Case<'a>) -> NarrowingSettings<'a> {
+pub(crate) fn narrowing_settings<'a>(case: &Case<'a>) -> NarrowingSettings<'a> {
     let policies = case.index.policies.values();
     let policies: Vec<_> = policies.filter(|it| is_narrowed_under(case, it)).collect();
     let asked = || policies.iter().filter_map(|policy| policy.spec.narrowing.as_ref());

@@ -12,7 +12,7 @@ use super::{
     plan::{Plan, editable_rules},
 };
 use crate::{
-    model::object::{Key, Kind},
+    model::{kind::Kind, object::Key},
     verdict::case::Case,
 };
 

@@ -24,16 +24,18 @@ use crate::{
         text::list,
         time::condition,
     },
-    remedy::{
+    narrowing::{
         aftermath::add_new_needs,
+        progress::progress,
+        step::{Progress, Step},
+    },
+    remedy::{
         blockers::{Obstacle, obstacles},
         model::Remedy,
         needs::NeedsFinder,
         plan::Plan,
-        progress::progress,
         recommendation::recommendation,
         remedies::remedy,
-        step::{Progress, Step},
     },
     verdict::{
         case::Case,

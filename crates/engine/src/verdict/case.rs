@@ -15,7 +15,8 @@ use super::{
 use crate::{
     index::{Index, aggregation::Traced, topic::Topics},
     model::{
-        object::{Key, Kind},
+        kind::Kind,
+        object::Key,
         policy::{self, Policy},
         rbac::Role,
         rule::{Rule, resource_matches},

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     index::aggregation::Traced,
     model::{
-        object::Kind,
+        kind::Kind,
         policy::has_expired,
         rule::resource_matches,
         subject::breadth,

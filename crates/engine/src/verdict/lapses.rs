@@ -6,7 +6,8 @@ use kubelet_access_api::Exception;
 
 use super::case::Case;
 use crate::model::{
-    object::{Key, Kind},
+    kind::Kind,
+    object::Key,
     policy::has_expired,
     text::{list, mention},
 };

@@ -15,7 +15,8 @@ use strum::VariantArray;
 use crate::{
     index::Index,
     model::{
-        object::{Key, Kind},
+        kind::Kind,
+        object::Key,
         subject::Accounts,
         text::{clip, mention, printable},
     },

@@ -15,7 +15,7 @@ use crate::{
         bindings::Bindings,
         topic::Topics,
     },
-    model::{object::Kind, policy::Policy, stock::StockRole},
+    model::{kind::Kind, policy::Policy, stock::StockRole},
 };
 
 /// An exception, with the name of its policy.

@@ -8,7 +8,8 @@ use crate::{
         topic::{Topic, Topics},
     },
     model::{
-        object::{Key, Kind},
+        kind::Kind,
+        object::Key,
         powers::Power::{self, *},
         subject::Accounts,
     },

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use kubelet_access_api::{NarrowingStatus, Observation, Phase};
 
-use super::{
-    memory::{holders_digest, interrupted_since, proof_digest},
-    plan::{Plan, added_resources},
-    step::{Step, StepKind, narrow, rounds, status},
-};
+use super::step::{Step, StepKind, narrow, rounds, status};
 use crate::{
     model::{
         record::{Details, EditableRole, Record, Stage},
         text::mention,
+    },
+    remedy::{
+        memory::{holders_digest, interrupted_since, proof_digest},
+        plan::{Plan, added_resources},
     },
     verdict::case::Case,
 };

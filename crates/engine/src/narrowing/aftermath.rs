@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use kubelet_access_api::Subresource;
 
-use super::{needs::NeedsFinder, settings::narrowing_settings};
 use crate::{
     index::Index,
     model::{owner::Owner, subject::Accounts, text::mention},
+    remedy::{needs::NeedsFinder, settings::narrowing_settings},
     verdict::{
         case::Case,
         missing_grants::{MissingGrants, held_by},

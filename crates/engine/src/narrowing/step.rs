@@ -4,13 +4,14 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use kubelet_access_api::{NarrowingStatus, Observation, Phase};
 use serde_json::Value;
 
-use super::{health::HolderHealth, plan::Plan};
+use super::health::HolderHealth;
 use crate::{
     model::{
         former_holders::FormerHolders,
         record::{Details, EditableRole, Record, Stage},
         rule::Rule,
     },
+    remedy::plan::Plan,
     verdict::case::Case,
 };
 

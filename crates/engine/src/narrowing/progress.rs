@@ -11,9 +11,7 @@ use super::{
     gains::Gains,
     lift::lift,
     observation::{next_look, observe},
-    plan::{Plan, added_resources, proxy_sources},
     probation::{MOST_NAMED, on_probation},
-    settings::is_narrowed_under,
     step::{MOST_ROUNDS, Progress, Step, StepKind, narrow, rounds, status},
 };
 use crate::{
@@ -23,6 +21,10 @@ use crate::{
         rule::Rule,
         text::{list, mention},
         time::duration,
+    },
+    remedy::{
+        plan::{Plan, added_resources, proxy_sources},
+        settings::is_narrowed_under,
     },
     verdict::{case::Case, words::count},
 };
