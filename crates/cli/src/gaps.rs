@@ -51,10 +51,15 @@ pub(crate) fn cure(kind: GapKind) -> &'static str {
     }
 }
 
-/// A gap turns 0 into 2, and leaves a 1 alone. Bad input gives 2 in any case, as does any gap with `--strict`.
+/// Whether a command fails over this gap whatever else it finds: for bad input, and for any with `--strict`.
+pub(crate) fn is_fatal(gap: &Gap, is_strict: bool) -> bool {
+    is_strict || gap.kind.is_bad_input()
+}
+
+/// A gap turns 0 into 2, and leaves a 1 alone unless it is fatal.
 pub(crate) fn outcome(gaps: &[Gap], is_strict: bool, violates: bool) -> Outcome {
     let open = Vec::from_iter(gaps.iter().filter(|gap| !gap.is_accepted));
-    if open.iter().any(|gap| is_strict || gap.kind.is_bad_input()) {
+    if open.iter().any(|gap| is_fatal(gap, is_strict)) {
         Outcome::Incomplete
     } else if violates {
         Outcome::Violations

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use comfy_table::{Table, presets};
 use kubelet_access_api::Subject;
 use kubelet_access_audit::{Caller, MissingGrant, Route, Usage};
-use kubelet_access_engine::Evidence;
-use kubelet_access_engine::text::{count, mention};
+use kubelet_access_engine::{
+    Evidence, rfc3339,
+    text::{count, mention},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -47,7 +49,7 @@ pub(crate) fn main(args: Args) -> Result<Outcome, Error> {
     let (Evidence { usage, .. }, mut summary) =
         audit_log::evidence(&args.files, &args.api_server_user);
     if let Some(loss) = usage.coverage().last_loss.filter(|loss| Some(*loss) > args.since) {
-        let after = time(loss + TimeDelta::seconds(1));
+        let after = rfc3339(loss + TimeDelta::seconds(1));
         let cause = format!(
             "a skipped record may have been any call. To judge by the rest, add --since {after}"
         );
@@ -120,7 +122,7 @@ impl Report<'_> {
                 mention(subject),
                 if names.is_empty() { "-".into() } else { names.join(",") },
                 answer.into(),
-                caller.span().map(|span| time(span.last)).unwrap_or_default(),
+                caller.span().map(|span| rfc3339(span.last)).unwrap_or_default(),
             ]);
             let reason = verdict.map(|verdict| format!("{verdict}: {}", needs.reason));
             let missing = self.usage.missing_grants(subject, self.since);
@@ -142,7 +144,11 @@ impl Report<'_> {
             "{}{callers} in {}{}.",
             if self.summary.failures.is_empty() { "" } else { "Incomplete: " },
             count(self.summary.events, "event"),
-            span.map_or(String::new(), |it| format!(", {} to {}", time(it.first), time(it.last))),
+            span.map_or(String::new(), |it| format!(
+                ", {} to {}",
+                rfc3339(it.first),
+                rfc3339(it.last)
+            )),
         ));
         blocks.join("\n\n") + "\n"
     }
@@ -155,9 +161,5 @@ fn denial(missing: &MissingGrant) -> String {
         _ => String::new(),
     };
     let subresource = missing.access.subresource;
-    format!("was denied nodes/{subresource}{purpose}, last at {}", time(missing.last_denied))
-}
-
-fn time(time: DateTime<Utc>) -> String {
-    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+    format!("was denied nodes/{subresource}{purpose}, last at {}", rfc3339(missing.last_denied))
 }

@@ -30,7 +30,7 @@ pub use model::{
     stock::{stock_exec_roles, stock_role_names},
     subject::Accounts,
     text,
-    time::condition,
+    time::{condition, rfc3339},
 };
 pub use narrowing::{
     aftermath::NarrowedRole,

@@ -1,6 +1,7 @@
 //! Turns a rendering into a unit. Where it failed, what can be read without it is.
 
 use std::{
+    cell::LazyCell,
     collections::BTreeSet,
     path::{Path, PathBuf},
 };
@@ -89,9 +90,10 @@ impl Order {
         if let Recipe::Kustomize(plan) = &self.recipe {
             unit.secret_files = plan.secret_files().cloned().collect();
         }
-        for omission in omissions {
+        if !omissions.is_empty() {
             let reach = self.reach(key, &inputs, files);
-            unit.remarks.gaps.push(omission.into_gap(&self.name, is_partial, reach));
+            let gap = |it: Omission| it.into_gap(&self.name, is_partial, reach.clone());
+            unit.remarks.gaps.extend(omissions.into_iter().map(gap));
         }
         unit
     }
@@ -160,6 +162,7 @@ impl Order {
         inputs: &Inputs,
         files: &mut Files,
     ) -> Option<Omission> {
+        let shown = LazyCell::new(|| grants::all_in(&output.text()));
         let mut templates =
             inputs.chart_files.iter().filter(|(name, _)| name.contains("/templates/"));
         templates.find_map(|(name, path)| {
@@ -168,7 +171,7 @@ impl Order {
                 .filter(|it| it.text().contains("Capabilities.APIVersions.Has"))?;
             let mut all =
                 grants::all_in(template.text()).into_iter().filter(Grant::is_kubelet_access);
-            let grant = all.find(|it| !grants::all_in(&output.text()).contains(it))?;
+            let grant = all.find(|it| !shown.contains(it))?;
             Some(format!("{name} has {grant}, which may depend on the cluster's APIs").into())
         })
     }

@@ -59,7 +59,7 @@ impl<'a> Work<'a> {
         self.judge.evidence = args.logs.evidence(&mut state.gaps);
         gaps::say(&state.gaps);
         self.judge.reports = args.reports.as_deref().map_or(Ok(Vec::new()), read_reports)?;
-        if state.gaps.iter().any(|gap| args.setting.strict || gap.kind.is_bad_input()) {
+        if state.gaps.iter().any(|gap| gaps::is_fatal(gap, args.setting.strict)) {
             return Err("nothing was changed: what could not be read may need nodes/proxy".into());
         }
         self.judge.check_roles(&state.environments)?;

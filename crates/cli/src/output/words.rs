@@ -1,10 +1,10 @@
 //! Phrases that several forms share. They hold users' text, which each form must escape.
 
-use chrono::SecondsFormat;
 use kubelet_access_api::{Access, BindingRef, Blocker, Holder, Reason, RoleKind};
-use kubelet_access_engine::text::{list, mention};
-
-use kubelet_access_engine::text::count;
+use kubelet_access_engine::{
+    rfc3339,
+    text::{count, list, mention},
+};
 
 use crate::review::Report;
 
@@ -44,9 +44,7 @@ pub(super) fn standing(holder: &Holder) -> String {
 
 /// What an exception says, to follow [`standing`].
 pub(super) fn reason(Reason { justification, owner, ticket, expires, .. }: &Reason) -> String {
-    let expiry = expires.map_or("never expires".into(), |it| {
-        format!("expires {}", it.to_rfc3339_opts(SecondsFormat::Secs, true))
-    });
+    let expiry = expires.map_or("never expires".into(), |it| format!("expires {}", rfc3339(it)));
     let facts = [
         owner.as_ref().map(|it| format!("owner {it}")),
         ticket.as_ref().map(|it| format!("ticket {it}")),

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::SecondsFormat;
-use kubelet_access_engine::text::printable;
+use kubelet_access_engine::{rfc3339, text::printable};
 
 use super::{
     model::{Indirect, Register, Row, Time},
@@ -32,9 +31,7 @@ const HEADER: [&str; 17] = [
 ];
 
 pub(super) fn csv(register: &Register) -> String {
-    let stamp = |time: Option<Time>| {
-        time.map(|it| it.to_rfc3339_opts(SecondsFormat::Secs, true)).unwrap_or_default()
-    };
+    let stamp = |time: Option<Time>| time.map(rfc3339).unwrap_or_default();
     let made = [stamp(Some(register.generated_at)), joined(&register.made_from)];
     let holder = |row: &Row, standing: &str, change: &str| {
         line(&[

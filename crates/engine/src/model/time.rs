@@ -40,6 +40,7 @@ pub fn condition(
     }
 }
 
-pub(crate) fn rfc3339(time: DateTime<Utc>) -> String {
+/// A time as messages and reports show it, to the second.
+pub fn rfc3339(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }

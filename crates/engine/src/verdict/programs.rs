@@ -222,10 +222,7 @@ impl Programs {
 fn uncertain(mut all: Vec<Facts>) -> Vec<Facts> {
     for facts in &mut all {
         let calls = std::mem::take(&mut facts.calls).into_iter();
-        facts.calls.extend(calls.map(|mut call| {
-            call.is_certain = false;
-            call
-        }));
+        facts.calls.extend(calls.map(|call| Call { is_certain: false, ..call }));
     }
     all
 }

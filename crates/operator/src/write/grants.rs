@@ -1,12 +1,13 @@
 //! Ends temporary access, by deleting the grant that owns its binding.
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
     Api, Resource,
     api::{DeleteParams, Patch, Preconditions},
 };
 use kubelet_access_api::{KubeletAccessGrant, KubeletAccessGrantStatus};
+use kubelet_access_engine::rfc3339;
 use serde_json::json;
 
 use crate::{
@@ -37,7 +38,7 @@ impl GrantEnd {
         let note = format!(
             "The temporary access that expired at {} is over: Kubernetes now deletes ClusterRoleBinding \
              {name}. KubeletAccessPolicy {name} stays as its record.",
-            stored.expires.to_rfc3339_opts(SecondsFormat::Secs, true)
+            rfc3339(stored.expires)
         );
         let grant = KubeletAccessGrant::new(&name, Default::default());
         let regarding = ObjectReference { uid: stored.uid, ..grant.object_ref(&()) };
