@@ -1,7 +1,7 @@
 //! Runs the user's renderers, within limits of time, size and memory.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, ErrorKind, Read},
     path::Path,
     process::{Child, Command, Stdio},
@@ -13,7 +13,7 @@ use std::{
 pub(super) const MOST_MIB: u64 = 64;
 const MOST_MEMORY_GIB: u64 = 1;
 const MOST_LOG_BYTES: u64 = 1 << 20;
-/// How often to look for Ctrl-C.
+/// How often to look for Ctrl-C, and at its memory.
 const GLANCE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, PartialEq)]
@@ -59,7 +59,6 @@ impl Runner<'_> {
             Err(error) if error.kind() == ErrorKind::NotFound => return Err(Failure::NotInstalled),
             spawned => spawned.map_err(failed)?,
         };
-        limit_memory(&child);
         let (sender, receiver) = mpsc::channel();
         let stdout = child.stdout.take();
         thread::spawn(move || {
@@ -71,7 +70,9 @@ impl Runner<'_> {
         let received = loop {
             match receiver.recv_timeout(GLANCE) {
                 Err(RecvTimeoutError::Timeout)
-                    if Instant::now() < deadline && !(self.is_interrupted)() => {}
+                    if Instant::now() < deadline
+                        && !(self.is_interrupted)()
+                        && !takes_too_much_memory(&child) => {}
                 received => break received,
             }
         };
@@ -81,6 +82,11 @@ impl Runner<'_> {
             }
             Ok(output) if child.wait().map_err(failed)?.success() => return output.map_err(failed),
             Ok(_) => return Err(Failure::Failed(format!("{program} says: {}", last_words(&log)))),
+            Err(_) if takes_too_much_memory(&child) => {
+                format!(
+                    "was stopped: it needs more than the limit of {MOST_MEMORY_GIB} GiB of memory"
+                )
+            }
             Err(_) => format!("took more than {} seconds", self.time_limit.as_secs()),
         };
         _ = child.kill();
@@ -89,31 +95,20 @@ impl Runner<'_> {
     }
 }
 
-/// A chart of one line can repeat a string until the machine has no memory left.
-#[cfg(target_os = "linux")]
-fn limit_memory(child: &Child) {
-    use rustix::process::{Pid, Resource, Rlimit, prlimit};
-    let limit = Some(MOST_MEMORY_GIB << 30);
-    // This fails if it has ended already, or has a lower limit.
-    _ = prlimit(
-        Some(Pid::from_child(child)),
-        Resource::Data,
-        Rlimit { current: limit, maximum: limit },
-    );
+/// A chart of one line can repeat a string until the machine has no memory left. An rlimit does not stop
+/// that, since Go maps its heap over addresses that it has reserved. Only Linux has this file.
+fn takes_too_much_memory(child: &Child) -> bool {
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kib = peak.and_then(|it| it.trim_end_matches("kB").trim().parse::<u64>().ok());
+    kib > Some(MOST_MEMORY_GIB << 20)
 }
-
-#[cfg(not(target_os = "linux"))]
-fn limit_memory(_: &Child) {}
 
 /// Its message of failure, without the warnings before it.
 fn last_words(log: &Path) -> String {
     let mut text = Vec::new();
     _ = File::open(log).and_then(|file| file.take(MOST_LOG_BYTES).read_to_end(&mut text));
     let text = String::from_utf8_lossy(&text);
-    // Go's runtime says so, and then prints every stack.
-    if text.lines().any(|line| line.starts_with("fatal error: ") && line.ends_with(" memory")) {
-        return format!("it needs more than the limit of {MOST_MEMORY_GIB} GiB of memory");
-    }
     let is_error = |line: &&str| line.to_lowercase().starts_with("error");
     let mut lines = text.lines().skip_while(|line| !is_error(line)).peekable();
     let lines = if lines.peek().is_some() {
